@@ -1,0 +1,159 @@
+"""Beam search, as two functions over preallocated tensors: `top_tokens` and `advance`.
+
+A hypothesis that ends keeps its place in the beam, and the others compete for the places left. A sentence is
+done when all have ended. The competitors always have the same length, so the length penalty only ranks the
+results. Nothing here reads a value on the host or has a shape that depends on one.
+
+Axes: N slots, B sentences in this step, W beam width, T target positions, V vocabulary.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy
+import torch
+from torch import Tensor
+
+from phraseattn.inference.decoding.jobs import Hypothesis, Job
+from phraseattn.model.network import Cursor
+
+# Each token has a rule, and each hypothesis a mask with one bit for every rule that it may use next.
+FREE, END, BANNED, FIRST_REQUIRED = 0, 1, 2, 3
+
+
+@dataclass
+class Beams:
+    """The search's state. A slot that holds no sentence is done."""
+
+    rules: Tensor  # [N, V] uint8
+    source_lengths: Tensor  # [N]
+    positions: Tensor  # [N]
+    done: Tensor  # [N], 0 or 1
+    scores: Tensor  # [N, W] float32, log-probability so far; -inf for an empty place
+    ended: Tensor  # [N, W], 0 or 1
+    tokens: Tensor  # [N, W], the next step's input
+    owed: Tensor  # [N, W], a bit for each required token not yet written
+    room: Tensor  # [N, W], free tokens that may still be written
+    history: Tensor  # [N, W, T]
+    ancestors: Tensor  # [N, W, T], see `Cursor`
+
+    @classmethod
+    def allocate(cls, slots: int, width: int, length: int, vocabulary: int, device: torch.device) -> "Beams":
+        def filled(value: float, *shape: int, dtype: torch.dtype = torch.int64) -> Tensor:
+            return torch.full((slots, *shape), value, dtype=dtype, device=device)
+
+        return cls(
+            rules=filled(FREE, vocabulary, dtype=torch.uint8),
+            source_lengths=filled(1),
+            positions=filled(0),
+            done=filled(1),
+            scores=filled(0, width, dtype=torch.float32),
+            ended=filled(1, width),
+            tokens=filled(0, width),
+            owed=filled(0, width),
+            room=filled(0, width),
+            history=filled(0, width, length),
+            ancestors=filled(0, width, length),
+        )
+
+    def begin(self, slots: Sequence[int], jobs: Sequence[Job], common_rules: numpy.ndarray) -> None:
+        """`common_rules` [V] marks the end token and those that no translation holds."""
+        device, (_, width, length) = self.scores.device, self.history.shape
+        rules = numpy.tile(common_rules, (len(jobs), 1))
+        numbers = []
+        for slot, job, own_rules in zip(slots, jobs, rules, strict=True):
+            required = len(job.required)
+            own_rules[list(job.banned)] = BANNED
+            own_rules[list(job.required)] = range(FIRST_REQUIRED, FIRST_REQUIRED + required)
+            owed = (2**required - 1) << FIRST_REQUIRED
+            room = length_limit(job, length) - 1 - required
+            numbers.append((slot, len(job.source), job.start, job.beam_size, owed, room))
+        index, lengths, starts, sizes, owing, rooms = torch.tensor(numbers, device=device).unbind(1)
+        places = torch.arange(width, device=device)
+        self.rules[index] = torch.from_numpy(rules).to(device)
+        self.source_lengths[index] = lengths
+        self.positions.index_fill_(0, index, 0)
+        self.done.index_fill_(0, index, 0)
+        self.scores[index] = torch.where(places == 0, 0.0, -math.inf)
+        self.ended[index] = (
+            places >= sizes[:, None]
+        ).long()  # a narrower beam has places taken from the start
+        self.tokens[index] = starts[:, None]
+        self.owed[index] = owing[:, None]
+        self.room[index] = rooms[:, None]
+        self.ancestors[index] = places[:, None]
+
+    def cursor(self, slots: Tensor, source_span: int, target_span: int) -> Cursor:
+        parts = (self.source_lengths, self.positions, self.tokens, self.ancestors[..., :target_span])
+        lengths, positions, tokens, ancestors = (part[slots] for part in parts)
+        return Cursor(slots, lengths, positions, tokens, ancestors, source_span, target_span)
+
+    def results(
+        self, slots: Sequence[int], jobs: Sequence[Job], end: int, span: int
+    ) -> list[list[Hypothesis]]:
+        """The hypotheses of sentences that are done, best first. None is longer than `span`."""
+        index = torch.tensor(slots, device=self.scores.device)
+        histories, scores = self.history[index, :, :span].tolist(), self.scores[index].tolist()
+        results = []
+        for job, own_histories, own_scores in zip(jobs, histories, scores, strict=True):
+            limit = length_limit(job, self.history.shape[2])
+            found = []
+            for history, score in zip(own_histories, own_scores, strict=True):
+                if score > -math.inf:
+                    count = history.index(end)
+                    found.append(Hypothesis(tuple(history[:count]), score, count + 1 == limit))
+            found.sort(key=lambda result: -result.log_probability / result.length**job.length_penalty)
+            results.append(found)
+        return results
+
+
+def length_limit(job: Job, model_limit: int) -> int:
+    return min(job.max_length or 2 * len(job.source) + 10 + len(job.required), model_limit)
+
+
+def top_tokens(logits: Tensor, beams: Beams, slots: Tensor) -> tuple[Tensor, Tensor]:
+    """The log-probabilities and ids [B, W, W] of each hypothesis's best permitted tokens, best first."""
+    width = logits.shape[1]
+    owed = beams.owed[slots]
+    may_end = (owed == 0) & (beams.positions[slots, None] > 0)
+    masks = owed | (beams.room[slots] > 0).long() << FREE | may_end.long() << END
+    permitted = (masks[..., None] >> torch.arange(64, device=masks.device) & 1).bool()  # [B, W, rules]
+    permitted = permitted.gather(2, beams.rules[slots].long()[:, None].expand_as(logits))
+    log_probabilities = logits.float().log_softmax(-1).where(permitted, -math.inf)
+    missing = width - logits.shape[2]  # a beam may be wider than a toy vocabulary
+    if missing > 0:
+        log_probabilities = torch.nn.functional.pad(log_probabilities, (0, missing), value=-math.inf)
+    best, tokens = log_probabilities.topk(width)
+    return best, tokens.clamp(max=logits.shape[2] - 1)
+
+
+def advance(log_probabilities: Tensor, candidates: Tensor, beams: Beams, slots: Tensor) -> None:
+    """Fills each place whose hypothesis has not ended with one of the best continuations."""
+    width, length = beams.history.shape[1:]
+    places = torch.arange(width, device=slots.device)
+    scores, ended, positions = beams.scores[slots], beams.ended[slots].bool(), beams.positions[slots]
+    ended |= beams.done[slots, None].bool()
+
+    totals = (scores[..., None] + log_probabilities).masked_fill(ended[..., None], -math.inf)
+    best, choices = totals.flatten(1).topk(width)
+    ranks = ((~ended).cumsum(1) - 1).clamp(min=0)  # the nth open place takes the nth best
+    best, choices = best.gather(1, ranks), choices.gather(1, ranks)
+    scores = scores.where(ended, best)
+    grows = ~ended & (best > -math.inf)
+    parents = (choices // width).where(grows, places)
+    tokens = candidates.flatten(1).gather(1, choices).where(grows, beams.tokens[slots])
+    rules = beams.rules[slots[:, None], tokens].long().where(grows, BANNED)
+
+    now = torch.arange(length, device=slots.device) - positions[:, None, None]  # [B, 1, T], 0 at this step
+    inherited = slots[:, None], parents
+    beams.history[slots] = beams.history[inherited].where((now != 0) | ~grows[..., None], tokens[..., None])
+    beams.ancestors[slots] = beams.ancestors[inherited].where(now <= 0, places[:, None])
+    beams.owed[slots] = beams.owed[inherited] & ~(1 << rules)
+    beams.room[slots] = beams.room[inherited] - (rules == FREE).long()
+    beams.tokens[slots] = tokens
+    beams.scores[slots] = scores
+    beams.ended[slots] = beams.ended[slots] | (rules == END)
+    goes_on = (grows & (rules != END)).any(1).long()
+    beams.done[slots] = 1 - goes_on
+    beams.positions[slots] = positions + goes_on

@@ -1,0 +1,160 @@
+"""The model folder: `config.json`, `weights.safetensors`, the vocabulary's files and the card."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+
+from phraseattn.model import weights
+from phraseattn.model.atomic import write_atomically
+from phraseattn.model.config import FORMAT_VERSION, ModelConfig, NetworkConfig
+from phraseattn.model.errors import ModelFolderError
+from phraseattn.model.network import Network
+from phraseattn.model.rnnsearch import RNNSearch
+from phraseattn.model.transformer import Transformer
+from phraseattn.model.typed import from_mapping
+from phraseattn.model.vocabulary import JointVocabulary, Vocabulary
+
+CONFIG, WEIGHTS, CARD = "config.json", "weights.safetensors", "README.md"
+
+
+@dataclass
+class Model:
+    config: ModelConfig
+    network: Network
+    vocabulary: Vocabulary
+    card: str = ""
+
+
+def build_network(config: NetworkConfig) -> Network:
+    return RNNSearch(config) if config.architecture == "rnnsearch" else Transformer(config)
+
+
+def shipped_folders() -> list[Path]:
+    return sorted(path.parent for path in (Path(__file__).parent / "pretrained").glob(f"*/{CONFIG}"))
+
+
+def find_folder(name_or_folder: str | Path) -> Path:
+    """A folder, or else the shipped model of that name."""
+    folder = Path(name_or_folder).expanduser()
+    if folder.is_dir():
+        return folder
+    shipped = {path.name: path for path in shipped_folders()}
+    if str(name_or_folder) not in shipped:
+        raise ModelFolderError(
+            f"{folder} is neither a model folder nor a shipped model ({', '.join(shipped)})."
+        )
+    return shipped[str(name_or_folder)]
+
+
+def save_model(model: Model, folder: str | Path, precision: weights.Precision = "float32") -> None:
+    """Each file is replaced atomically, the configuration last, so a new folder appears whole or not at all.
+
+    The weights record the vocabulary's checksums: a folder left with parts of two models is refused on load.
+    """
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    stored = weights.to_stored(model.network.state_dict(), precision)
+    checksums = {name: hashlib.sha256(data).hexdigest() for name, data in model.vocabulary.files.items()}
+    checksums[WEIGHTS] = weights.checksum(stored)
+    files = {
+        **model.vocabulary.files,
+        WEIGHTS: safetensors.torch.save(stored, {"sha256": json.dumps(checksums)}),
+        CARD: model.card.encode(),
+        CONFIG: (json.dumps(dataclasses.asdict(model.config), indent=2) + "\n").encode(),
+    }
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+
+
+def load_config(name_or_folder: str | Path) -> ModelConfig:
+    path = find_folder(name_or_folder) / CONFIG
+    with _reading(path):
+        data = json.loads(path.read_bytes())
+        version = data.get("format_version") if isinstance(data, dict) else None
+        if not isinstance(version, int) or version < 1:
+            raise ModelFolderError(
+                f"{path} has no format_version, so this is not a PhraseAttn model; "
+                "convert a Marian model with `phraseattn import`."
+            )
+        if version > FORMAT_VERSION:
+            raise ModelFolderError(
+                f"{path} has format version {version} and this release reads up to {FORMAT_VERSION}; "
+                "upgrade PhraseAttn."
+            )
+        return from_mapping(ModelConfig, data)
+
+
+def load_model(name_or_folder: str | Path) -> Model:
+    """The model on the CPU, in float32 and in evaluation mode."""
+    folder = find_folder(name_or_folder)
+    config = load_config(folder)
+    with _reading(folder / WEIGHTS), safetensors.safe_open(folder / WEIGHTS, "pt") as file:
+        stored = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a mapping)
+        checksums = json.loads((file.metadata() or {}).get("sha256", "{}"))
+        _verify(weights.checksum(stored), checksums.get(WEIGHTS))
+        tensors = weights.from_stored(stored)
+    vocabulary = _load_vocabulary(folder, config, checksums)
+    with torch.random.fork_rng(devices=[]):  # loading must not disturb a seeded run
+        network = build_network(config.model)
+    _check_tensors(folder, tensors, network.state_dict())
+    network.load_state_dict(tensors)
+    card = (folder / CARD).read_text("utf-8-sig", errors="replace") if (folder / CARD).is_file() else ""
+    return Model(config, network.eval(), vocabulary, card)
+
+
+def _load_vocabulary(folder: Path, config: ModelConfig, checksums: Mapping[str, str]) -> Vocabulary:
+    files = []
+    for name in config.vocabulary.files:
+        with _reading(folder / name):
+            files.append((folder / name).read_bytes())
+            _verify(hashlib.sha256(files[-1]).hexdigest(), checksums.get(name))
+    with _reading(folder / CONFIG):
+        (content,) = files
+    with _reading(folder / config.vocabulary.files[0]):
+        vocabulary = JointVocabulary(content, config.vocabulary)
+    with _reading(folder / CONFIG):
+        if vocabulary.size != config.model.vocabulary_size:
+            raise ValueError(f"it expects {config.model.vocabulary_size} pieces, not {vocabulary.size}")
+        for direction in config.pairs:
+            vocabulary.start_id(direction.target)
+    return vocabulary
+
+
+def _check_tensors(
+    folder: Path, found: Mapping[str, torch.Tensor], wanted: Mapping[str, torch.Tensor]
+) -> None:
+    for name in sorted(found.keys() | wanted.keys()):
+        has, needs = (list(side[name].shape) if name in side else "absent" for side in (found, wanted))
+        if has != needs:
+            raise ModelFolderError(
+                f"{folder / WEIGHTS} does not fit {CONFIG}: {name} is {has} and should be {needs}; "
+                "take both files from the same model."
+            )
+        if not found[name].isfinite().all():
+            raise ModelFolderError(
+                f"{folder / WEIGHTS} has values in {name} that are not finite; train again."
+            )
+
+
+def _verify(actual: str, recorded: str | None) -> None:
+    if recorded not in (None, actual):  # weights written by other tools have no checksums
+        raise ValueError("its checksum differs from the one saved with the weights")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    if not path.is_file():
+        raise ModelFolderError(f"{path} is missing; copy or export the whole model folder again.")
+    try:
+        yield
+    except (OSError, ValueError, KeyError, RuntimeError, safetensors.SafetensorError) as error:
+        reason = str(error).rstrip(".")
+        raise ModelFolderError(f"{path} cannot be used ({reason}); restore it from a good copy.") from error

@@ -1,0 +1,46 @@
+"""`weights.safetensors`: float tensors, or int8 matrices that each have a `.scale` for every row."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+Precision = Literal["int8", "float16", "float32"]
+
+
+def quantise_rows(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    """int8 values and float32 scales such that `matrix ≈ values * scales[:, None]`."""
+    matrix = matrix.detach().float()
+    scales = (matrix.abs().amax(1) / 127).clamp(min=torch.finfo(torch.float32).tiny)
+    return (matrix / scales[:, None]).round().to(torch.int8), scales
+
+
+def to_stored(tensors: Mapping[str, Tensor], precision: Precision) -> dict[str, Tensor]:
+    stored = {}
+    for name, tensor in tensors.items():
+        tensor = tensor.detach().to("cpu", torch.float32).contiguous()
+        if tensor.ndim != 2 or precision == "float32":
+            stored[name] = tensor
+        elif precision == "float16":
+            stored[name] = tensor.half()
+        else:
+            stored[name], stored[f"{name}.scale"] = quantise_rows(tensor)
+    return stored
+
+
+def from_stored(stored: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        name: tensor * stored[f"{name}.scale"][:, None] if tensor.dtype == torch.int8 else tensor.float()
+        for name, tensor in stored.items()
+        if not name.endswith(".scale")
+    }
+
+
+def checksum(stored: Mapping[str, Tensor]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(stored):
+        digest.update(name.encode())
+        digest.update(stored[name].flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()

@@ -1,0 +1,50 @@
+"""The shipped weights against outputs of the separate implementation that trained them."""
+
+import json
+
+import pytest
+import torch
+
+from phraseattn.inference.decoding.engine import Engine
+from phraseattn.inference.decoding.jobs import EngineSettings, Job
+from phraseattn.inference.decoding.scheduler import Scheduler
+from phraseattn.model.chunks import phrase_sizes
+from phraseattn.model.folder import load_model
+from phraseattn.model.network import Trace
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_model("en-vi")
+
+
+@pytest.fixture(scope="module")
+def references(shared):
+    return [json.loads(line) for line in (shared / "starter/reference.jsonl").read_bytes().splitlines()]
+
+
+@torch.no_grad()
+def test_the_network_reproduces_the_reference(model, references):
+    for line in references:
+        assert model.vocabulary.encode_source(line["text"], line["target"]) == line["ids"]
+        source, lengths, trace = torch.tensor([line["ids"]]), torch.tensor([len(line["ids"])]), Trace()
+        assert phrase_sizes(lengths).item() == line["phrase_size"]
+        memory = model.network.encode(source, lengths, trace)
+        assert memory.states[0, 0, :8].tolist() == pytest.approx(line["encoder_first_token"], abs=1e-3)
+        expected = torch.tensor(line["slot_attention_first_token"])
+        found = torch.cat([layer[0, :, 0, : expected.shape[1]] for layer in trace.slot_attention])
+        torch.testing.assert_close(found, expected, atol=1e-3, rtol=0)
+        inputs = torch.tensor([[model.vocabulary.start_id(line["target"]), *line["greedy_ids"][:-1]]])
+        best = model.network.logits(model.network.decode(memory, inputs))[0].log_softmax(-1).max(-1)
+        assert best.indices.tolist() == line["greedy_ids"]
+        assert best.values.tolist() == pytest.approx(line["greedy_logprobs"], abs=1e-3)
+
+
+def test_greedy_search_reproduces_the_reference_with_both_directions_in_a_batch(model, references):
+    engine, scheduler = Engine(model, "cpu", EngineSettings(path="reference")), Scheduler()
+    jobs = [Job(tuple(line["ids"]), model.vocabulary.start_id(line["target"]), 1) for line in references]
+    found = scheduler.submit(engine, jobs).result()
+    scheduler.close()
+    assert [model.vocabulary.decode(best.tokens) for (best,) in found] == [
+        line["greedy_text"] for line in references
+    ]
