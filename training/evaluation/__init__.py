@@ -1,0 +1,1 @@
+"""Scores, comparisons between systems, and studies."""
