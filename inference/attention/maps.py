@@ -1,0 +1,126 @@
+"""Attention weights with their labels. They hold no tensors, so another process can draw them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy
+
+from phraseattn.model.config import NetworkConfig
+from phraseattn.model.errors import InputError
+
+KINDS = ("phrase", "alignment", "ppc", "gate")
+WORD_START = "▁"
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """A sentence as the encoder reads it."""
+
+    text: str
+    shown: Mapping[str, str] = field(default_factory=dict)
+    """The text that each placeholder stands for."""
+
+
+@dataclass(frozen=True)
+class Phrase:
+    text: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class PhraseMap:
+    """The phrase blocks of one sentence. What was not asked for, or the model lacks, is None."""
+
+    text: str
+    tokens: list[str]
+    phrases: list[Phrase]
+    weights: numpy.ndarray | None  # [layers, iterations, tokens, phrases]
+    ppc: numpy.ndarray | None  # [layers, tokens]
+    gate: numpy.ndarray | None  # [layers, tokens]
+
+
+@dataclass(frozen=True)
+class AlignmentMap:
+    text: str
+    tokens: list[str]
+    translation: str
+    target_tokens: list[str]
+    weights: numpy.ndarray  # [target tokens, tokens]
+
+
+@dataclass(frozen=True)
+class AttentionMaps:
+    model: str
+    kind: str
+    sentences: list[PhraseMap | AlignmentMap]
+    layers: tuple[int, ...] = ()
+    """The numbers, from 1, of the layers that the arrays hold. Likewise `iterations`."""
+    iterations: tuple[int, ...] = ()
+    weights_from: Literal["dsa", "cross-attention"] | None = None
+    """Without DSA there is one iteration: the tokens' cross-attention over PPC's phrases."""
+
+    def select(self, layer: int | None = None, iteration: int | None = None) -> "AttentionMaps":
+        """Keeps one layer, one iteration or both. The arrays keep their axes."""
+        layers = self._place("layer", layer, self.layers)
+        iterations = self._place("iteration", iteration, self.iterations)
+        sentences = [
+            sentence
+            if isinstance(sentence, AlignmentMap)
+            else replace(
+                sentence,
+                weights=None if sentence.weights is None else sentence.weights[layers, iterations],
+                ppc=None if sentence.ppc is None else sentence.ppc[layers],
+                gate=None if sentence.gate is None else sentence.gate[layers],
+            )
+            for sentence in self.sentences
+        ]
+        return replace(
+            self, sentences=sentences, layers=self.layers[layers], iterations=self.iterations[iterations]
+        )
+
+    def _place(self, name: str, number: int | None, numbers: tuple[int, ...]) -> slice:
+        if number is None:
+            return slice(None)
+        if not numbers:
+            raise InputError(f"The kind {self.kind} has no {name}s to choose from; leave {name} out.")
+        if number not in numbers:
+            allowed = f"between {numbers[0]} and {numbers[-1]}" if numbers[1:] else numbers[0]
+            raise InputError(f"{name} must be {allowed} for the model {self.model}, not {number}.")
+        return slice(numbers.index(number), numbers.index(number) + 1)
+
+
+def kinds_of(config: NetworkConfig) -> tuple[str, ...]:
+    """The kinds of map that a network has."""
+    return {
+        "none": ("alignment",),
+        "tokens": ("alignment", "gate"),
+        "slots": ("phrase", "alignment", "gate"),
+    }.get(config.phrases, KINDS)
+
+
+def to_json(maps: AttentionMaps, layer: int | None = None, iteration: int | None = None) -> dict[str, Any]:
+    maps = maps.select(layer, iteration)
+    reply: dict[str, Any] = {"model": maps.model, "kind": maps.kind}
+    if maps.layers:
+        reply["layers"] = list(maps.layers)
+    if maps.iterations:
+        reply |= {"iterations": list(maps.iterations), "weights_from": maps.weights_from}
+    return reply | {"sentences": [_sentence_json(sentence, maps.kind) for sentence in maps.sentences]}
+
+
+def _sentence_json(sentence: PhraseMap | AlignmentMap, kind: str) -> dict[str, Any]:
+    fields = {
+        "phrase": ("phrases", "weights", "gate", "ppc"),
+        "alignment": ("translation", "target_tokens", "weights"),
+        "ppc": ("phrases", "ppc"),
+        "gate": ("gate",),
+    }[kind]
+    reply = {name: getattr(sentence, name) for name in ("text", "tokens", *fields)}
+    for name, value in reply.items():
+        if isinstance(value, numpy.ndarray):
+            reply[name] = value.astype(float).round(6).tolist()
+        elif name == "phrases":
+            reply[name] = [dict(vars(phrase)) for phrase in value]
+    return reply
