@@ -32,7 +32,7 @@ class Engine:
         self._rules[list(model.vocabulary.reserved_ids)] = BANNED
         self._rules[model.vocabulary.end_id] = END
         with torch.inference_mode():
-            self.path, self.refused_paths = choose_path(model.network, self.settings)
+            self.path, self.refused_paths = choose_path(model, self._rules, self.settings)
         self._lanes: dict[int, Lane[Any]] = {}
         self._widths = sorted({1, self.settings.beam_size, self.settings.max_beam_size})
         self.capacity = self._main_capacity()

@@ -107,16 +107,18 @@ class Lane(Generic[Key]):
 
     def _encode(self, slots: Sequence[int], span: int, size: int | None = None) -> None:
         size = self.path.padded_batch(size or len(slots), self.capacity)
-        rows = numpy.zeros((size, 2 + span), numpy.int64)  # slot, length, tokens
-        rows[:, :2] = self.capacity, 1
-        for row, slot in zip(rows, slots, strict=False):
-            source = self.running[slot].job.source
-            row[: 2 + len(source)] = slot, len(source), *source
-        arrivals = self._arrivals[: rows.size].view(rows.shape).copy_(torch.from_numpy(rows))
-        self._replay(
-            ("encode", size, span),
-            lambda: self.path.start(self._state, arrivals[:, 0], arrivals[:, 2:], arrivals[:, 1]),
-        )
+        packed = numpy.zeros((2 + span) * size, numpy.int64)  # slots, lengths and tokens go in one copy
+        packed[:size], packed[size : 2 * size] = self.capacity, 1
+        for row, slot in enumerate(slots):
+            source, first = self.running[slot].job.source, 2 * size + row * span
+            packed[row], packed[size + row], packed[first : first + len(source)] = slot, len(source), source
+        arrivals = self._arrivals[: len(packed)].copy_(torch.from_numpy(packed))
+
+        def start() -> None:
+            where, lengths, tokens = arrivals.tensor_split([size, 2 * size])
+            self.path.start(self._state, where, tokens.view(size, span), lengths)
+
+        self._replay(("encode", size, span), start)
 
     def _advance(self, sentences: int, longest_source: int, longest_target: int) -> None:
         size = self.path.padded_batch(sentences, self.capacity)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 import torch
 from torch import Tensor
 
-from phraseattn.inference.decoding import search
+from phraseattn.inference.decoding.kernels.plain import Kernels
 from phraseattn.inference.decoding.search import Beams
 from phraseattn.model.network import Network, State
 
@@ -26,6 +26,7 @@ class Path:
 
     def __init__(self, network: Network) -> None:
         self.network, self.config, self.device = network, network.config, network.device
+        self.kernels = Kernels()
 
     def state_bytes(self, slots: int, width: int) -> int:
         shapes = self.network.state_shapes(slots, width).values()
@@ -40,9 +41,12 @@ class Path:
     def start(self, state: State, slots: Tensor, source: Tensor, lengths: Tensor) -> None:
         self.network.start(state, slots, self.network.encode(source, lengths))
 
+    def logits(self, state: State, beams: Beams, slots: Tensor, source_span: int, target_span: int) -> Tensor:
+        return self.network.step(state, beams.cursor(slots, source_span, target_span))
+
     def step(self, state: State, beams: Beams, slots: Tensor, source_span: int, target_span: int) -> None:
-        logits = self.network.step(state, beams.cursor(slots, source_span, target_span))
-        search.advance(*search.top_tokens(logits, beams, slots), beams, slots)
+        logits = self.logits(state, beams, slots, source_span, target_span)
+        self.kernels.advance(*self.kernels.top_tokens(logits, beams, slots), beams, slots)
 
     def new_replayer(self) -> Replayer:
         return lambda key, work: work()

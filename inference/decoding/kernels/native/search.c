@@ -1,0 +1,96 @@
+/* The twins of the two functions in `search.py`. */
+#include "common.h"
+
+enum { FREE, END };
+
+/* Keeps the `count` highest values, in descending order. */
+INLINE void offer(float value, int64_t id, float *best, int64_t *ids, int64_t count) {
+    if (!(value > best[count - 1])) return;
+    int64_t place = count - 1;
+    for (; place > 0 && value > best[place - 1]; place--) best[place] = best[place - 1], ids[place] = ids[place - 1];
+    best[place] = value, ids[place] = id;
+}
+
+typedef struct { Beams beams; const int64_t *slots; const float *logits; float *best; int64_t *ids; } TopArguments;
+
+KERNEL(top_tokens, TopArguments) {
+    const Beams *b = &a->beams;
+    const int64_t width = b->width, size = b->vocabulary;
+    EACH(row) {
+        const int64_t slot = a->slots[row / width], place = slot * width + row % width;
+        float *best = a->best + row * width;
+        int64_t *ids = a->ids + row * width;
+        for (int64_t k = 0; k < width; k++) best[k] = -INFINITY, ids[k] = 0;
+        if (b->ended[place] || b->scores[place] == -INFINITY) continue;
+
+        const float *logits = a->logits + row * size;
+        const uint8_t *rules = b->rules + slot * size;
+        const int may_end = !b->owed[place] && b->positions[slot] > 0;
+        const int64_t mask = b->owed[place] | (b->room[place] > 0) << FREE | may_end << END;
+        for (int64_t first = 0; first < size; first += 8) {
+            if (first + 8 <= size && !_mm256_movemask_ps((__m256)(_mm256_loadu_ps(logits + first) > best[width - 1])))
+                continue;
+            for (int64_t token = first; token < MIN(first + 8, size); token++)
+                if (mask >> rules[token] & 1) offer(logits[token], token, best, ids, width);
+        }
+        float lowest, peak, total = 0;
+        find_range(logits, size, &lowest, &peak);
+#pragma omp simd reduction(+ : total)
+        for (int64_t token = 0; token < size; token++) total += exponential(logits[token] - peak);
+        for (int64_t k = 0; k < width; k++) best[k] -= peak + logf(total);
+    }
+}
+
+typedef struct { Beams beams; const int64_t *slots; const float *log_probabilities; const int64_t *candidates; } AdvanceArguments;
+
+/* Gives each place its parent's value in one column of a [width, stride] table. */
+INLINE void inherit(int64_t *column, int64_t stride, const int64_t *parents, int64_t width) {
+    int64_t before[width];
+    for (int64_t k = 0; k < width; k++) before[k] = column[k * stride];
+    for (int64_t k = 0; k < width; k++) column[k * stride] = before[parents[k]];
+}
+
+KERNEL(advance, AdvanceArguments) {
+    const Beams *b = &a->beams;
+    const int64_t width = b->width, length = b->length;
+    float best[width];
+    int64_t choices[width], parents[width], chosen[width];
+    EACH(sentence) {
+        const int64_t slot = a->slots[sentence], first = slot * width, position = b->positions[slot];
+        if (b->done[slot]) continue;
+        float *scores = b->scores + first;
+        int64_t *ended = b->ended + first, *history = b->history + first * length;
+
+        for (int64_t k = 0; k < width; k++) best[k] = -INFINITY, choices[k] = 0;
+        for (int64_t choice = 0; choice < width * width; choice++)
+            if (!ended[choice / width])
+                offer(scores[choice / width] + a->log_probabilities[sentence * width * width + choice], choice, best, choices, width);
+        for (int64_t k = 0, rank = 0; k < width; k++) {
+            parents[k] = k, chosen[k] = -1;
+            if (ended[k]) continue;
+            scores[k] = best[rank];
+            if (scores[k] > -INFINITY)
+                parents[k] = choices[rank] / width, chosen[k] = a->candidates[sentence * width * width + choices[rank]];
+            rank++;
+        }
+
+        for (int64_t t = 0; t <= position; t++) {
+            inherit(history + t, length, parents, width);
+            inherit(b->ancestors + first * length + t, length, parents, width);
+        }
+        inherit(b->owed + first, 1, parents, width);
+        inherit(b->room + first, 1, parents, width);
+        int goes_on = 0;
+        for (int64_t k = 0; k < width; k++) {
+            if (chosen[k] < 0) continue;
+            const int rule = b->rules[slot * b->vocabulary + chosen[k]];
+            history[k * length + position] = b->tokens[first + k] = chosen[k];
+            b->owed[first + k] &= ~((int64_t)1 << rule);
+            b->room[first + k] -= rule == FREE;
+            ended[k] = rule == END;
+            goes_on |= rule != END;
+        }
+        b->done[slot] = !goes_on;
+        b->positions[slot] += goes_on;
+    }
+}

@@ -1,0 +1,116 @@
+"""What each kernel computes, said with the reference's own functions. The compiled twins override these."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from phraseattn.inference.decoding import search
+from phraseattn.inference.decoding.search import Beams
+from phraseattn.model import chunks, layers, phrases
+from phraseattn.model.chunks import Chunks
+from phraseattn.model.network import length_mask
+from phraseattn.model.transformer import extend_cache
+
+Norm = tuple[Tensor, Tensor]
+"""A LayerNorm's weight and bias."""
+
+
+@dataclass
+class Matrix:
+    """A linear layer, with its weight laid out as the kernels that made it want."""
+
+    weight: Tensor
+    bias: Tensor
+    outputs: int
+
+
+@dataclass
+class Embedding:
+    table: Tensor  # [V, D]
+    scale: float
+    positions: Tensor  # [T, D]
+
+
+class Kernels:
+    """Tensors are contiguous, except that the attention kernels take slices of the feature axis.
+
+    Where `slots` [B] is given, it picks the sentences' rows in the tensors that last between steps.
+    What a kernel leaves in padded places is unspecified, but finite.
+    """
+
+    dtype = torch.float32
+
+    def matrix(self, weight: Tensor, bias: Tensor) -> Matrix:
+        return Matrix(weight.to(self.dtype), bias.to(self.dtype), len(bias))
+
+    def embed(
+        self, embedding: Embedding, tokens: Tensor, positions: Tensor | None = None, slots: Tensor | None = None
+    ) -> Tensor:
+        """Whole sentences [B, S], or with `positions` [N] and `slots` one token for each beam."""
+        if positions is None:
+            return embedding.table[tokens] * embedding.scale + embedding.positions[: tokens.shape[1]]
+        return embedding.table[tokens[slots]] * embedding.scale + embedding.positions[positions[slots], None]
+
+    def norm(self, x: Tensor, norm: Norm) -> Tensor:
+        return functional.layer_norm(x, x.shape[-1:], *norm)
+
+    def linear(
+        self,
+        x: Tensor,
+        matrix: Matrix,
+        norm: Norm | None = None,
+        beside: Tensor | None = None,
+        activation: str | None = None,
+        residual: Tensor | None = None,
+    ) -> Tensor:
+        """residual + activation(matrix [norm(x) ; beside]). `beside` has x's shape, and excludes `norm`."""
+        if norm is not None:
+            x = self.norm(x, norm)
+        y = functional.linear(x if beside is None else torch.cat([x, beside], -1), matrix.weight, matrix.bias)
+        if activation is not None:
+            y = layers.ACTIVATIONS[activation](y)
+        return y if residual is None else y + residual
+
+    def attend(
+        self, queries: Tensor, keys_values: Tensor, lengths: Tensor, heads: int, slots: Tensor | None = None
+    ) -> Tensor:
+        """queries [B, Q, D] read the first `lengths` of keys_values [B or N, S, 2D]."""
+        if slots is not None:
+            keys_values, lengths = keys_values[slots].to(queries.dtype), lengths[slots]
+        return layers.attend(queries, keys_values, length_mask(lengths, keys_values.shape[1]), heads)
+
+    def attend_history(self, qkv: Tensor, cache: Tensor, heads: int, beams: Beams, slots: Tensor) -> Tensor:
+        """Adds this step's keys and values, of qkv [B, W, 3D], to the cache, and attends to each history."""
+        queries, keys_values = qkv.tensor_split([qkv.shape[-1] // 3], dim=-1)
+        history, mask = extend_cache(cache, keys_values, beams.cursor(slots, 0, cache.shape[1]))
+        return layers.attend(queries.flatten(0, 1)[:, None], history, mask, heads).view(queries.shape)
+
+    def store(self, keys_values: Tensor, cache: Tensor, slots: Tensor) -> None:
+        cache[slots, : keys_values.shape[1]] = keys_values.to(cache.dtype)
+
+    def phrase_counts(self, lengths: Tensor) -> Tensor:
+        return chunks.phrase_counts(lengths)
+
+    def phrase_means(self, d: Tensor, lengths: Tensor) -> Tensor:
+        return phrases.phrase_means(d, Chunks.of(lengths, d.shape[1]))
+
+    def pool_phrases(self, scores: Tensor, d: Tensor, lengths: Tensor) -> Tensor:
+        return phrases.pool_phrases(scores, d, Chunks.of(lengths, d.shape[1]))
+
+    def slot_updates(self, queries: Tensor, keys_values: Tensor, lengths: Tensor) -> Tensor:
+        return phrases.slot_updates(queries, keys_values, Chunks.of(lengths, keys_values.shape[1]))
+
+    def gru_update(self, from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:
+        return layers.gru_update(from_input, from_state, state)
+
+    def gate(self, alpha: Tensor, h: Tensor, x: Tensor) -> Tensor:
+        return alpha * h + (1 - alpha) * x
+
+    def top_tokens(self, logits: Tensor, beams: Beams, slots: Tensor) -> tuple[Tensor, Tensor]:
+        """A twin may give the tokens in any order, and anything for a hypothesis that has ended."""
+        return search.top_tokens(logits, beams, slots)
+
+    def advance(self, log_probabilities: Tensor, candidates: Tensor, beams: Beams, slots: Tensor) -> None:
+        search.advance(log_probabilities, candidates, beams, slots)
