@@ -1,0 +1,106 @@
+// The two texts, and the light that joins a word to its counterpart.
+// A textarea cannot colour a word, so a mirror with the same layout lies beneath it.
+
+import { byId, clamp, element, highlighter } from "./dom.js";
+
+const source = byId("source");
+const mirror = byId("mirror");
+const target = byId("target");
+const light = highlighter("lit");
+const MIRROR_END = "\u200b"; // gives an empty last line its height
+
+let words = { source: [], target: [] }; // {node, start, end, counterparts}, in UTF-16 units
+let wordOf = new Map();
+let keyboardWord = -1;
+
+/** Fills `container` with `text`, cut into words at the ends of `spans`. Returns the words of each span. */
+function cut(container, text, spans) {
+  const characters = Array.from(text); // the API counts code points
+  const cuts = [...new Set([0, ...spans.flat(), characters.length])].sort((a, b) => a - b);
+  const indexOf = new Map(cuts.map((position, index) => [position, index]));
+  let offset = 0;
+  const pieces = cuts.slice(1).map((end, index) => {
+    const piece = characters.slice(cuts[index], end).join("");
+    const start = offset;
+    offset += piece.length;
+    return { node: element("span", {}, [piece]), start, end: offset, counterparts: new Set() };
+  });
+  container.replaceChildren(...pieces.map((piece) => piece.node));
+  return spans.map(([start, end]) => pieces.slice(indexOf.get(start), indexOf.get(end)));
+}
+
+function link(sourceText, targetText, alignment) {
+  const sources = cut(mirror, sourceText, alignment.map((pair) => pair.source));
+  const targets = cut(target, targetText, alignment.map((pair) => pair.target));
+  mirror.append(MIRROR_END);
+  sources.forEach((group, index) => {
+    for (const from of group) {
+      for (const to of targets[index]) {
+        from.counterparts.add(to);
+        to.counterparts.add(from);
+      }
+    }
+  });
+  const inOrder = (groups) => [...new Set(groups.flat())].sort((a, b) => a.start - b.start);
+  words = { source: inOrder(sources), target: inOrder(targets) };
+  wordOf = new Map([...words.source, ...words.target].map((word) => [word.node, word]));
+}
+
+/** Scrolls the pane alone: the page must not move under the pointer. */
+function reveal(node) {
+  const scroller = node.closest(".scroller");
+  const [word, pane] = [node.getBoundingClientRect(), scroller.getBoundingClientRect()];
+  if (word.top < pane.top || word.bottom > pane.bottom) scroller.scrollTop += word.top - pane.top - pane.height / 3;
+}
+
+function point(word) {
+  const counterparts = [...(word?.counterparts ?? [])];
+  light(word ? [word, ...counterparts].map(({ node }) => node) : []);
+  if (counterparts.length) reveal(counterparts[0].node);
+}
+
+function pointWithPointer({ clientX, clientY }) {
+  point(wordOf.get(document.elementsFromPoint(clientX, clientY).find((node) => wordOf.has(node))));
+}
+
+for (const pane of [source, target]) {
+  pane.addEventListener("pointermove", pointWithPointer);
+  pane.addEventListener("click", pointWithPointer);
+  pane.addEventListener("pointerleave", (event) => event.pointerType === "touch" || point());
+  pane.addEventListener("blur", () => point());
+}
+
+source.addEventListener("keyup", (event) => {
+  if (!/^(Arrow|Home|End)/.test(event.key)) return;
+  const caret = source.selectionStart;
+  point(words.source.findLast(({ start, end }) => start <= caret && caret <= end));
+});
+
+target.addEventListener("keydown", (event) => {
+  const next = { ArrowRight: keyboardWord + 1, ArrowLeft: keyboardWord - 1, Home: 0, End: Infinity }[event.key];
+  if (next === undefined || event.shiftKey || event.altKey || !words.target.length) return;
+  event.preventDefault();
+  keyboardWord = clamp(next, words.target.length);
+  const word = words.target[keyboardWord];
+  point(word);
+  reveal(word.node);
+  const counterparts = [...word.counterparts].map(({ node }) => node.textContent).join(" ");
+  byId("counterpart").textContent = `${word.node.textContent}: ${counterparts}`;
+});
+
+/** Drops the links, which no longer fit once the source has changed. */
+export function showSource() {
+  light();
+  words = { source: [], target: [] };
+  wordOf = new Map();
+  keyboardWord = -1;
+  mirror.textContent = source.value + MIRROR_END;
+}
+
+export function showTarget(text, alignment) {
+  showSource();
+  if (alignment?.length) link(source.value, text, alignment);
+  else target.textContent = text;
+  byId("pointing-hint").hidden = !alignment?.length;
+  byId("copy").hidden = !text;
+}

@@ -1,0 +1,54 @@
+// What the page shows of a translation: its text, its warnings and its alternatives.
+
+import { byId, element } from "./dom.js";
+import { showTarget } from "./panes.js";
+
+export function warningItems(warnings) {
+  return [...new Set(warnings.map((warning) => warning.message))].map((message) => element("li", {}, [message]));
+}
+
+/** The words of `text`, with those that `shown` does not have in the same company emphasised. */
+function differences(text, shown) {
+  const others = shown.split(/\s+/);
+  const pairs = new Set([...others, ""].map((word, index) => `${others[index - 1] ?? ""} ${word}`));
+  const parts = text.split(/(\s+)/); // words at even places
+  return parts.map((part, index) => {
+    const same = pairs.has(`${parts[index - 2] ?? ""} ${part}`) || pairs.has(`${part} ${parts[index + 2] ?? ""}`);
+    return index % 2 || same ? part : element("strong", {}, [part]);
+  });
+}
+
+function showCandidate(candidates, shown) {
+  showTarget(shown.text, shown.alignment);
+  const others = candidates.filter((candidate) => candidate.text !== shown.text);
+  const list = byId("alternatives").querySelector("ul");
+  const items = others.map((candidate, index) => {
+    const text = element("span", { dir: "auto", lang: byId("target").lang }, differences(candidate.text, shown.text));
+    const button = element("button", { class: "quiet", title: "Use this translation" }, [text]);
+    button.addEventListener("click", () => {
+      showCandidate(candidates, candidate);
+      list.querySelectorAll("button")[index].focus();
+    });
+    return element("li", {}, [button]);
+  });
+  list.replaceChildren(...items);
+  byId("alternatives").hidden = !others.length;
+}
+
+export function showTranslation(translation = { text: "", alternatives: [], warnings: [] }) {
+  showCandidate([translation, ...translation.alternatives], translation);
+  byId("warnings").replaceChildren(...warningItems(translation.warnings));
+}
+
+byId("copy").addEventListener("click", async () => {
+  const label = byId("copy").querySelector("span");
+  try {
+    await navigator.clipboard.writeText(byId("target").textContent);
+    label.textContent = "Copied";
+  } catch {
+    // Pages served over plain HTTP to another machine have no clipboard API.
+    getSelection().selectAllChildren(byId("target"));
+    label.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+  }
+  setTimeout(() => (label.textContent = "Copy"), 1500);
+});
