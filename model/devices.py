@@ -16,6 +16,6 @@ def choose_device(name: str = "auto") -> torch.device:
     if index >= torch.cuda.device_count():
         raise DeviceError(
             f"The device {name} was asked for, but PyTorch {torch.__version__} sees "
-            f"{torch.cuda.device_count()} GPUs; check the driver and the PyTorch build, or use the device cpu."
+            f"{torch.cuda.device_count()} GPUs; check the driver and the PyTorch build, or choose cpu."
         )
     return torch.device("cuda", index)

@@ -1,0 +1,97 @@
+"""Rows of cells from a delimited file, whose separator and quoting are found by looking at it."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from phraseattn.training.corpus.files import error_at, plain_name, read_lines
+from phraseattn.training.corpus.languages import language_of, role_of
+
+Row = tuple[int, list[str]]
+"""The line on which a row begins, and its cells."""
+
+SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar"}
+SAMPLE = 1000
+
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_OPENED = re.compile(r'"(?:[^"]|"")*')
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quoted: bool
+
+    def rows(self, path: Path) -> Iterator[Row]:
+        lines = read_lines(path)
+        if not self.quoted:
+            yield from ((number, line.split(self.separator)) for number, line in enumerate(lines, 1))
+            return
+        ended = (f"{line.rstrip(' ')}\n" for line in lines)
+        reader = csv.reader(ended, delimiter=self.separator, skipinitialspace=True, strict=True)
+        start = 1
+        try:
+            for cells in reader:
+                yield start, cells
+                start = reader.line_num + 1
+        except csv.Error as error:
+            problem = f'its quotes do not match ({error}); quote a cell that holds ", and double that "'
+            raise error_at(path, start, problem) from error
+
+
+def find_dialect(path: Path) -> Dialect:
+    lines = list(islice(filter(str.strip, read_lines(path)), SAMPLE))
+    if lines and (stated := re.fullmatch(r'"?sep=(.)"?', lines[0])):  # Excel's convention
+        return Dialect(stated[1], quoted=True)
+    ranks = {separator: _rank(lines, separator) for separator in SEPARATORS}
+    separator = max(ranks, key=lambda separator: ranks[separator])
+    if not ranks[separator][1]:
+        separator = "," if plain_name(path).suffix.lower() == ".csv" else "\t"
+    return Dialect(separator, separator != "\t" or _tabs_are_quoted(path))
+
+
+def _rank(lines: list[str], separator: str) -> tuple[bool, float]:
+    """Whether the separator reveals a header, and the share of rows that it cuts into as many cells."""
+    rows = [line.split(separator) for line in lines]
+    if separator != "\t":
+        with suppress(csv.Error):
+            rows = list(csv.reader((f"{line}\n" for line in lines), delimiter=separator))
+    has_header = any(
+        sum(bool(language_of(cell) or role_of(cell)) for cell in row) >= max(2, len(row) / 2)
+        for row in rows[:10]
+    )
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    # Sentences hold commas and semicolons, but hardly ever tabs, so tabs count however uneven the rows are.
+    agreeing = widths.total() if separator == "\t" else max(widths.values(), default=0)
+    share = agreeing / max(len(rows), 1)
+    return has_header, share + (separator == "\t" and share >= 0.5)
+
+
+def _tabs_are_quoted(path: Path) -> bool:
+    """Spreadsheets quote cells as in CSV; in other TSV files a quote is part of the sentence."""
+    quoted = bare = quoted_commas = bare_commas = 0
+    opened = False
+    for line in read_lines(path):
+        if '"' not in line and bare_commas:
+            continue
+        for cell in line.split("\t"):
+            if opened:  # a quoted cell may run over tabs and lines
+                opened = _OPENED.fullmatch(f'"{cell}') is not None
+                if not opened and not _QUOTED.fullmatch(f'"{cell}'):
+                    return False
+            elif match := _QUOTED.fullmatch(cell):
+                if '""' in match[1]:
+                    return True
+                quoted, quoted_commas = quoted + 1, quoted_commas + ("," in cell)
+            elif _OPENED.fullmatch(cell):
+                opened, quoted_commas = True, quoted_commas + 1
+            elif '"' in cell:
+                return False
+            elif any(map(str.isalpha, cell)):
+                bare, bare_commas = bare + 1, bare_commas + ("," in cell)
+    return not opened and ((quoted > 0 and not bare) or (quoted_commas > 0 and not bare_commas))

@@ -1,0 +1,138 @@
+"""Which language a header cell, a key or a file's name speaks of."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from phraseattn.model.config import Direction
+from phraseattn.model.errors import InputError
+from phraseattn.training.corpus.sentences import normalise
+
+_SPELLINGS = """
+af afr afrikaans; ar ara arabic; bg bul bulgarian; bn ben bengali; ca cat catalan; cs ces czech; cy cym welsh;
+da dan danish; de deu ger german deutsch allemand; el ell greek; en eng english anh anglais englisch;
+eo epo esperanto; es spa spanish español; et est estonian; eu eus basque; fa fas persian; fi fin finnish;
+fr fra fre french français französisch pháp; ga gle irish; gl glg galician; he heb hebrew; hi hin hindi;
+hr hrv croatian; hu hun hungarian; id ind indonesian; is isl icelandic; it ita italian italiano;
+ja jpn japanese; km khm khmer; ko kor korean; lo lao; lt lit lithuanian; lv lav latvian; ms msa malay;
+nb nob; nl nld dutch nederlands; no nor norwegian; pl pol polish polski; pt por portuguese português;
+ro ron romanian; ru rus russian; sk slk slovak; sl slv slovenian; sq sqi albanian; sr srp serbian;
+sv swe swedish; sw swa swahili; ta tam tamil; th tha thai; tl tgl tagalog; tr tur turkish; uk ukr ukrainian;
+ur urd urdu; vi vie vn vietnamese việt vietnamien vietnamesisch; zh zho cmn chinese
+"""
+_CODES = {name: names.split()[0] for names in _SPELLINGS.split(";") for name in names.split()}
+_ROLES = {
+    **dict.fromkeys(("source", "src", "original", "input", "msgid", "nguồn"), "source"),
+    **dict.fromkeys(("target", "tgt", "trg", "translation", "translated", "output", "msgstr"), "target"),
+    **dict.fromkeys(("reference", "đích"), "target"),
+}
+_FILLERS = {"text", "sentence", "sentences", "segment", "string", "phrase", "tiếng", "câu"}
+
+
+def language_of(label: str, wanted: Collection[str] = ()) -> str | None:
+    """The code for `vi`, `vi_VN`, `Vietnamese`, `Tiếng Việt`, `text_vi` or `Target (vi)`."""
+    words = [word for word in _words(label) if word not in _FILLERS and word not in _ROLES]
+    has_region = len(words) == 2 and re.search(r"[a-z](?:[-_@]| ?\()[a-z]{2,8}\)?$", label.strip(), re.I)
+    if len(words) != 1 and not has_region:
+        return None
+    code = _CODES.get(words[0])
+    if words[0] in wanted:
+        return words[0]
+    return next((language for language in wanted if code and _CODES.get(language) == code), code)
+
+
+def role_of(label: str) -> str | None:
+    """`source` or `target`, for a label that says which side it is and not which language."""
+    words = _words(label)
+    rest = [word for word in words if word not in _FILLERS]
+    if len(rest) == 1:
+        return _ROLES.get(rest[0])
+    return "source" if words in (["text"], ["sentence"]) else None
+
+
+def _words(label: str) -> list[str]:
+    if re.search(r"[.!?]\s*$", label):  # "No." and "Hi!" are sentences
+        return []
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", normalise(label)).lower())
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The directions asked of a corpus."""
+
+    directions: Sequence[Direction]
+    stated: bool = False
+    """Whether the corpus's own name began with the direction, as in `en-vi:pairs.tsv`."""
+
+    @property
+    def languages(self) -> list[str]:
+        return list(dict.fromkeys(language for direction in self.directions for language in direction))
+
+    def among(self, held: Collection[str]) -> list[Direction]:
+        """The first direction asked for between each two of these languages."""
+        first: dict[frozenset[str], Direction] = {}
+        for direction in self.directions:
+            if direction.source in held and direction.target in held:
+                first.setdefault(frozenset(direction), direction)
+        return list(first.values())
+
+    def refusal(self, path: Path, held: Collection[str]) -> InputError:
+        return InputError(
+            f"{path} holds {', '.join(held) or 'no language'}, which does not give "
+            f"{' or '.join(map(str, self.directions))}; change the direction or the corpus."
+        )
+
+    def named_by(self, path: Path) -> Direction | None:
+        """The two languages in a name such as `news.en-vi.tsv`, in its order."""
+        codes = [language_of(word, self.languages) for word in re.split(r"[\W_]+|(?<=\D)2", path.name)]
+        found = [Direction(a, b) for a, b in pairwise(codes) if a and b and a != b]
+        for direction in found:
+            if self.among(direction):
+                return direction
+        near = next((pair for pair in found if "en" in pair or set(pair) & set(self.languages)), None)
+        if near and not self.stated:
+            raise InputError(
+                f"{path} is named for {near}, not for {' or '.join(map(str, self.directions))}; "
+                f"if the name misleads, give it as {self.directions[0]}:{path}."
+            )
+        return None
+
+    def order_in(self, path: Path) -> Direction:
+        """The languages of the first and second side of a file that does not label them."""
+        if named := self.named_by(path):
+            return named
+        if len(self.among(self.languages)) > 1:
+            raise InputError(
+                f"{path} does not say which languages it holds; put them in a header row or in its name, "
+                f"as in {path.stem}.{self.directions[0]}{path.suffix}."
+            )
+        return self.directions[0]
+
+    def labelled(self, path: Path, labels: Sequence[str]) -> dict[str, int]:
+        """The place of each language among a header's labels. Empty if they are not a header."""
+        places: dict[str, int] = {}
+        roles: dict[str, int] = {}
+        repeated = set()
+        for place, label in enumerate(labels):
+            if language := language_of(label, self.languages):
+                if places.setdefault(language, place) != place:
+                    repeated.add(language)
+            elif role := role_of(label):
+                roles.setdefault(role, place)
+        if usable := self.among(places):
+            for language in repeated.intersection(side for pair in usable for side in pair):
+                exact = [place for place, label in enumerate(labels) if label.strip().lower() == language]
+                if len(exact) != 1:
+                    raise InputError(f"{path} has two columns for {language}; rename or remove one of them.")
+                places[language] = exact[0]
+            return places
+        if len(roles) == 2:
+            source, target = self.order_in(path)
+            return {source: roles["source"], target: roles["target"]}
+        ours = [language for language in places if language in self.languages]
+        if len(ours) == len(roles) == 1:  # "English, Translation"
+            (other,) = [side for side in self.order_in(path) if side != ours[0]][:1]
+            return {ours[0]: places[ours[0]], other: next(iter(roles.values()))}
+        return places if len(places) > 1 and (ours or "en" in places) else {}
