@@ -1,0 +1,95 @@
+"""A run's corpora, cleaned and stored."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy
+
+from phraseattn.model.config import Direction
+from phraseattn.model.errors import InputError
+from phraseattn.model.folder import Model
+from phraseattn.training.corpus import Cleaner, open_corpora
+from phraseattn.training.store import Example, ExampleStore
+
+Corpora = str | Path | Sequence[str | Path]
+HeldOut = dict[Direction, list[Example]]
+
+_LENGTH_SAMPLE = 5000
+
+
+@dataclass
+class TrainingData:
+    store: ExampleStore
+    valid: HeldOut
+    report: str
+
+    @property
+    def checksum(self) -> str:
+        valid = "\n".join(f"{source}\t{target}" for part in self.valid.values() for source, target, _ in part)
+        return hashlib.sha256((self.store.checksum + valid).encode()).hexdigest()
+
+    def held_out(self, model: Model, most: int) -> HeldOut:
+        """Up to `most` validation examples for each direction, among those that the model can take whole."""
+        chosen = {}
+        for direction, examples in self.valid.items():
+            fitting = [example for example in examples if _fits(model, example)]
+            if not fitting:
+                raise InputError(
+                    f"Every {direction} validation pair is over {model.config.model.max_length} tokens; "
+                    "give one sentence a line, or raise model.max_length."
+                )
+            chosen[direction] = [fitting[index] for index in _spread(len(fitting), most)]
+        return chosen
+
+    def share_too_long(self, model: Model) -> float:
+        """Estimated from a sample."""
+        sample = _spread(len(self.store), _LENGTH_SAMPLE)
+        return sum(not _fits(model, self.store[index]) for index in sample) / len(sample)
+
+
+def read_data(
+    directions: Sequence[Direction], train: Corpora, valid: Corpora, store: ExampleStore
+) -> TrainingData:
+    train_corpora, valid_corpora = (open_corpora(_listed(names), directions) for names in (train, valid))
+    held_out: HeldOut = {}
+    for corpus in valid_corpora:
+        for direction in corpus.directions:
+            examples = (Example(*pair, direction) for pair in corpus.pairs(direction))
+            held_out.setdefault(direction, []).extend(examples)
+    with Cleaner(valid_corpora) as cleaner:
+        for corpus in train_corpora:
+            store.add(cleaner.clean(corpus), corpus.direction, corpus.directions)
+    totals = (
+        f"{direction}: {store.counts.get(direction, 0):,} training and "
+        f"{len(held_out.get(direction, ())):,} validation pairs"
+        for direction in directions
+    )
+    return TrainingData(store, held_out, "\n".join([str(cleaner.report), *totals]))
+
+
+def require_pairs(data: TrainingData, directions: Sequence[Direction]) -> None:
+    for direction in directions:
+        if not data.store.counts.get(direction):
+            raise InputError(
+                f"No training pairs are left for {direction}; give a --train corpus in those languages "
+                "whose sentences are not those of --valid."
+            )
+        if not data.valid.get(direction):
+            raise InputError(f"There are no validation pairs for {direction}; add a --valid corpus for it.")
+
+
+def _listed(names: Corpora) -> Sequence[str | Path]:
+    return [names] if isinstance(names, str | Path) else names
+
+
+def _spread(size: int, most: int) -> list[int]:
+    return numpy.linspace(0, size, min(size, most), endpoint=False, dtype=numpy.int64).tolist()
+
+
+def _fits(model: Model, example: Example) -> bool:
+    source = model.vocabulary.encode_source(example.source, example.direction.target)
+    return (
+        max(len(source), len(model.vocabulary.encode_target(example.target))) <= model.config.model.max_length
+    )

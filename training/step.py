@@ -1,0 +1,185 @@
+"""One training step. The CPU calls the very functions that a GPU captures in graphs."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import numpy
+import torch
+from torch import Tensor
+
+from phraseattn.model.network import Network
+from phraseattn.model.transformer import Layer
+from phraseattn.training.batches import PADDING_LABEL, Batch
+from phraseattn.training.group import Group
+from phraseattn.training.loss import logit_chunks, loss_and_gradient
+from phraseattn.training.optimiser import Optimiser
+from phraseattn.training.recipe import TrainingSettings
+
+Work = Callable[[], None]
+
+
+@dataclass
+class _Graphed:
+    inputs: list[Tensor]
+    replay: Work
+
+
+class Stepper:
+    """Nothing in a step reads a value back, so the host runs ahead of the device until `take_loss`."""
+
+    def __init__(self, network: Network, settings: TrainingSettings, group: Group) -> None:
+        self.network = network.train().requires_grad_(True)
+        self.settings = settings
+        self.group = group
+        self.device = network.device
+        self.optimiser = Optimiser(network, settings)
+        self.uses_graphs = self.device.type == "cuda" and settings.cuda_graphs
+        self._scale = torch.zeros((), device=self.device)
+        self._loss = torch.zeros((), device=self.device)
+        self._graphs: dict[tuple[int, ...], _Graphed] = {}
+        self._replay_update: Work | None = None
+        self._events: deque[torch.cuda.Event] = deque()
+        self._pool = torch.cuda.graph_pool_handle() if self.uses_graphs else None
+        self._loss_and_gradient = loss_and_gradient
+        if settings.compile:
+            self._compile()
+
+    def state(self) -> dict[str, Tensor]:
+        """Every tensor that a step changes, not copied."""
+        parts = {"network": self.network.state_dict(), "optimiser": self.optimiser.state()}
+        return {
+            f"{part}.{name}": tensor for part, tensors in parts.items() for name, tensor in tensors.items()
+        }
+
+    def is_ready_for(self, batch: Batch) -> bool:
+        return not self.uses_graphs or batch.source.shape in self._graphs
+
+    def prepare(self, batch: Batch) -> None:
+        """Captures the step for batches of this shape, leaving the weights and the optimiser as they were."""
+        inputs = self._to_device(batch)
+        backward = partial(self._backward, *inputs)
+        if self.group.size == 1:
+            replay = self._capture(lambda: _in_turn(backward, self._update))
+        else:  # the exchange of gradients stays outside the graphs, where any backend can do it
+            replay = self._capture(backward)
+            self._replay_update = self._replay_update or self._capture(self._update)
+        self._graphs[batch.source.shape] = _Graphed(inputs, replay)
+
+    def step(self, batch: Batch, number: int, rate: float) -> None:
+        if not self.is_ready_for(batch):
+            self.prepare(batch)
+        self.optimiser.rate.fill_(rate)
+        self._scale.fill_(1 / batch.tokens)
+        self._seed(number)
+        inputs = self._to_device(batch)
+        if not self.uses_graphs:
+            self._backward(*inputs)
+            self.group.add_up(self.optimiser.gradient)
+            self._update()
+            return
+        graph = self._graphs[batch.source.shape]
+        for fixed, given in zip(graph.inputs, inputs, strict=True):
+            fixed.copy_(given)
+        graph.replay()
+        if self._replay_update:
+            self.group.add_up(self.optimiser.gradient)
+            self._replay_update()
+
+    def wait(self, steps_ahead: int = 0) -> None:
+        """Until the device is at most that many steps behind, so that the host's clock measures training."""
+        if self.device.type == "cuda":
+            self._events.append(torch.cuda.current_stream(self.device).record_event())
+            while len(self._events) > steps_ahead:
+                self._events.popleft().synchronize()
+
+    def take_loss(self) -> float:
+        """The summed loss since the last call: not finite if any loss or gradient was not."""
+        self.group.add_up(self._loss)
+        loss = self._loss.item()
+        self._loss.zero_()
+        return loss
+
+    def _backward(self, source: Tensor, lengths: Tensor, target: Tensor, labels: Tensor) -> None:
+        network = self.network
+        with self._precision():
+            states = network.decode(network.encode(source, lengths), target)
+        gradients = []
+        for chunk, chunk_labels in logit_chunks(network, states.detach(), labels):
+            chunk.requires_grad_(True)
+            with self._precision():
+                logits = network.logits(chunk)
+            loss, gradient = self._loss_and_gradient(
+                logits.detach(), chunk_labels, self._scale, self.settings.label_smoothing
+            )
+            logits.backward(gradient)
+            self._loss += loss
+            assert chunk.grad is not None
+            gradients.append(chunk.grad)
+        states.backward(torch.cat(gradients).view_as(states))
+        self.optimiser.collect_gradients()
+
+    def _update(self) -> None:
+        self._loss += 0 * self.optimiser.update()  # a gradient that is not finite shows in the loss
+
+    def _precision(self) -> torch.autocast:
+        # A cast cached during capture would be neither refreshed nor kept alive for the replays.
+        on_gpu = self.device.type == "cuda"
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=on_gpu, cache_enabled=False)
+
+    def _seed(self, number: int) -> None:
+        """Dropout depends on the step's number alone, so a checkpoint needs no generator state.
+
+        A graph reads the generator's seed and offset at each replay.
+        """
+        entropy = numpy.random.SeedSequence([self.settings.seed, 2, number, self.group.rank])
+        on_gpu = self.device.type == "cuda"
+        generator = torch.cuda.default_generators[self.device.index] if on_gpu else torch.default_generator
+        generator.manual_seed(int(entropy.generate_state(1)[0]))
+
+    def _to_device(self, batch: Batch) -> list[Tensor]:
+        """This process's rows. A share that comes up short is filled with a row that has no labels."""
+        tensors = []
+        rows = -(-len(batch.source) // self.group.size)
+        for array, padding in zip(batch, (0, 1, 0, PADDING_LABEL), strict=True):
+            own = torch.from_numpy(array[self.group.rank :: self.group.size])
+            tensor = torch.full((rows, *own.shape[1:]), padding, pin_memory=self.device.type == "cuda")
+            tensor[: len(own)] = own
+            tensors.append(tensor.to(self.device, non_blocking=True))
+        return tensors
+
+    def _capture(self, work: Work) -> Work:
+        stream = torch.cuda.Stream(self.device)
+        with self._undone():  # libraries choose kernels and allocate on first use, which a capture forbids
+            stream.wait_stream(torch.cuda.current_stream(self.device))
+            with torch.cuda.stream(stream):
+                _in_turn(work, work)
+            torch.cuda.current_stream(self.device).wait_stream(stream)
+        graph = torch.cuda.CUDAGraph()
+        # Graphs can share a pool in any order, since all that outlives a replay was allocated outside it.
+        with torch.cuda.graph(graph, self._pool, stream, capture_error_mode="thread_local"):
+            work()
+        return graph.replay
+
+    @contextmanager
+    def _undone(self) -> Iterator[None]:
+        tensors = [*self.state().values(), self._loss]
+        saved = [tensor.clone() for tensor in tensors]
+        yield
+        for tensor, before in zip(tensors, saved, strict=True):
+            tensor.copy_(before)
+
+    def _compile(self) -> None:
+        """Layers of a kind share their compiled code, so this costs far less than the whole network would."""
+        torch._dynamo.config.recompile_limit = 256  # each bucket is compiled for its own shape
+        self._loss_and_gradient = torch.compile(loss_and_gradient, dynamic=False)
+        for module in self.network.modules():
+            if isinstance(module, Layer):
+                module.compile(dynamic=False)
+
+
+def _in_turn(*works: Work) -> None:
+    for work in works:
+        work()

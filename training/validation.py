@@ -1,0 +1,69 @@
+"""BLEU and loss on held-out pairs."""
+
+import copy
+import dataclasses
+import math
+from collections.abc import Sequence
+from statistics import fmean
+
+import torch
+
+from phraseattn.inference.decoding.engine import Engine
+from phraseattn.inference.decoding.jobs import EngineSettings, Job
+from phraseattn.inference.decoding.scheduler import Scheduler
+from phraseattn.model.folder import Model
+from phraseattn.training.batches import PADDING_LABEL, Batcher
+from phraseattn.training.checkpoint import Entry
+from phraseattn.training.data import HeldOut
+from phraseattn.training.evaluation.metrics import bleu
+from phraseattn.training.loss import logit_chunks
+from phraseattn.training.store import Example
+
+
+def validate(model: Model, held_out: HeldOut, batch_tokens: int) -> Entry:
+    """The loss for each target token, and greedy BLEU for each direction and on average."""
+    frozen = dataclasses.replace(model, network=copy.deepcopy(model.network).eval())
+    loss = _loss(frozen, [example for examples in held_out.values() for example in examples], batch_tokens)
+    scores = _bleu(frozen, held_out) if math.isfinite(loss) else {}
+    return {
+        "valid_loss": loss,
+        "bleu": fmean(scores.values()) if scores else 0.0,
+        "bleu_by_direction": scores,
+    }
+
+
+@torch.no_grad()
+def _loss(model: Model, examples: Sequence[Example], batch_tokens: int) -> float:
+    network = model.network
+    batcher = Batcher(model.vocabulary, network.config, batch_tokens, fixed_shapes=False)
+    total, tokens = torch.zeros((), device=network.device), 0
+    for batch in batcher.batches(*batcher.encode(examples)):
+        source, lengths, target, labels = (torch.from_numpy(array).to(network.device) for array in batch)
+        states = network.decode(network.encode(source, lengths), target)
+        for chunk, wanted in logit_chunks(network, states, labels):
+            logits = network.logits(chunk)
+            total += torch.nn.functional.cross_entropy(
+                logits, wanted, ignore_index=PADDING_LABEL, reduction="sum"
+            )
+        tokens += batch.tokens
+    return total.item() / max(1, tokens)
+
+
+def _bleu(model: Model, held_out: HeldOut) -> dict[str, float]:
+    device, vocabulary = model.network.device, model.vocabulary
+    sentences = 512 if device.type == "cuda" else 64
+    # The tuned paths would take longer to start than they save on one use of these weights.
+    settings = EngineSettings(beam_size=1, max_beam_size=1, batch_sentences=sentences, path="reference")
+    engine, scheduler, scores = Engine(model, str(device), settings), Scheduler(), {}
+    try:
+        for direction, examples in held_out.items():
+            start = vocabulary.start_id(direction.target)
+            sources = (vocabulary.encode_source(example.source, direction.target) for example in examples)
+            found = scheduler.submit(
+                engine, [Job(tuple(ids), start, beam_size=1) for ids in sources]
+            ).result()
+            outputs = [vocabulary.decode(hypotheses[0].tokens) for hypotheses in found]
+            scores[str(direction)] = bleu(outputs, [example.target for example in examples], direction.target)
+    finally:
+        scheduler.close()
+    return scores
