@@ -23,8 +23,7 @@ export function setUpKey(onChange) {
 
 async function send(path, options) {
   const headers = { ...options.headers };
-  // A header holds bytes, and the server compares those of UTF-8.
-  if (key) headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}`;
+  if (key) headers.Authorization = `Bearer ${key}`;
   try {
     return await fetch(path, { ...options, headers });
   } catch (error) {

@@ -1,0 +1,13 @@
+# kubectl create secret generic phraseattn --from-literal=api-keys=KEY
+# kubectl apply --kustomize deploy/kubernetes
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - deployment.yaml
+  - service.yaml
+  - autoscaler.yaml
+  - disruption-budget.yaml
+images:
+  - name: phraseattn
+    newName: registry.example.org/phraseattn # where you pushed the CUDA image
+    newTag: cuda
