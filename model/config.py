@@ -56,7 +56,7 @@ class NetworkConfig:
     gate_bias: float = -2.0
 
     alignment_layer: int | None = None
-    """The decoder layer, from 1, whose cross-attention aligns words; the last but one if unset."""
+    """The decoder layer, from 1, whose cross-attention aligns words; the last before the middle if unset."""
     alignment_heads: tuple[int, ...] = ()
     """The heads of that layer to average, from 1; all if empty."""
 
@@ -103,10 +103,24 @@ class NetworkConfig:
 
 @dataclass(frozen=True)
 class VocabularyConfig:
-    kind: Literal["sentencepiece"] = "sentencepiece"
+    kind: Literal["sentencepiece", "marian"] = "sentencepiece"
     files: tuple[str, ...] = ("vocabulary.model",)
+    """For Marian: the source's and the target's SentencePiece model, then one or two tables of ids."""
+    start_id: int | None = None
+    """Marian only: the decoder's first input."""
+    target_tags: dict[str, str] = field(default_factory=dict, hash=False)
+    """Marian only: for each target language, the piece that begins the source, such as `>>vie<<`."""
 
     def __post_init__(self) -> None:
+        counts = (3, 4) if self.kind == "marian" else (1,)
+        require(
+            len(self.files) in counts,
+            f"vocabulary.files must name {' or '.join(map(str, counts))} file(s), not {len(self.files)}.",
+        )
+        require(
+            (self.start_id is not None) == (self.kind == "marian"),
+            "vocabulary.start_id must be set for a Marian vocabulary, and for no other.",
+        )
         for name in self.files:
             require(
                 re.fullmatch(r"\w[\w.-]*", name) is not None,

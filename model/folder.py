@@ -16,6 +16,7 @@ from phraseattn.model import weights
 from phraseattn.model.atomic import write_atomically
 from phraseattn.model.config import FORMAT_VERSION, ModelConfig, NetworkConfig
 from phraseattn.model.errors import ModelFolderError
+from phraseattn.model.marian.vocabulary import MarianVocabulary
 from phraseattn.model.network import Network
 from phraseattn.model.rnnsearch import RNNSearch
 from phraseattn.model.transformer import Transformer
@@ -23,6 +24,8 @@ from phraseattn.model.typed import from_mapping
 from phraseattn.model.vocabulary import JointVocabulary, Vocabulary
 
 CONFIG, WEIGHTS, CARD = "config.json", "weights.safetensors", "README.md"
+
+_FAILURES = (OSError, ValueError, LookupError, RuntimeError, safetensors.SafetensorError)
 
 
 @dataclass
@@ -76,7 +79,7 @@ def save_model(model: Model, folder: str | Path, precision: weights.Precision = 
 
 def load_config(name_or_folder: str | Path) -> ModelConfig:
     path = find_folder(name_or_folder) / CONFIG
-    with _reading(path):
+    with reading(path):
         data = json.loads(path.read_bytes())
         version = data.get("format_version") if isinstance(data, dict) else None
         if not isinstance(version, int) or version < 1:
@@ -96,7 +99,7 @@ def load_model(name_or_folder: str | Path) -> Model:
     """The model on the CPU, in float32 and in evaluation mode."""
     folder = find_folder(name_or_folder)
     config = load_config(folder)
-    with _reading(folder / WEIGHTS), safetensors.safe_open(folder / WEIGHTS, "pt") as file:
+    with reading(folder / WEIGHTS), safetensors.safe_open(folder / WEIGHTS, "pt") as file:
         stored = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a mapping)
         checksums = json.loads((file.metadata() or {}).get("sha256", "{}"))
         _verify(weights.checksum(stored), checksums.get(WEIGHTS))
@@ -104,43 +107,43 @@ def load_model(name_or_folder: str | Path) -> Model:
     vocabulary = _load_vocabulary(folder, config, checksums)
     with torch.random.fork_rng(devices=[]):  # loading must not disturb a seeded run
         network = build_network(config.model)
-    _check_tensors(folder, tensors, network.state_dict())
+    check_tensors(folder / WEIGHTS, tensors, network.state_dict())
     network.load_state_dict(tensors)
     card = (folder / CARD).read_text("utf-8-sig", errors="replace") if (folder / CARD).is_file() else ""
     return Model(config, network.eval(), vocabulary, card)
 
 
 def _load_vocabulary(folder: Path, config: ModelConfig, checksums: Mapping[str, str]) -> Vocabulary:
-    files = []
+    files = {}
     for name in config.vocabulary.files:
-        with _reading(folder / name):
-            files.append((folder / name).read_bytes())
-            _verify(hashlib.sha256(files[-1]).hexdigest(), checksums.get(name))
-    with _reading(folder / CONFIG):
-        (content,) = files
-    with _reading(folder / config.vocabulary.files[0]):
-        vocabulary = JointVocabulary(content, config.vocabulary)
-    with _reading(folder / CONFIG):
+        with reading(folder / name):
+            files[name] = content = (folder / name).read_bytes()
+            _verify(hashlib.sha256(content).hexdigest(), checksums.get(name))
+    with reading(folder / CONFIG):
+        vocabulary: Vocabulary
+        if config.vocabulary.kind == "marian":
+            vocabulary = MarianVocabulary(files, config.vocabulary, config.model, folder)
+        else:
+            with reading(folder / name):
+                vocabulary = JointVocabulary(content, config.vocabulary)
         if vocabulary.size != config.model.vocabulary_size:
             raise ValueError(f"it expects {config.model.vocabulary_size} pieces, not {vocabulary.size}")
-        for direction in config.pairs:
-            vocabulary.start_id(direction.target)
+        for target in {direction.target for direction in config.pairs}:
+            vocabulary.start_id(target)
     return vocabulary
 
 
-def _check_tensors(
-    folder: Path, found: Mapping[str, torch.Tensor], wanted: Mapping[str, torch.Tensor]
-) -> None:
+def check_tensors(path: Path, found: Mapping[str, torch.Tensor], wanted: Mapping[str, torch.Tensor]) -> None:
     for name in sorted(found.keys() | wanted.keys()):
         has, needs = (list(side[name].shape) if name in side else "absent" for side in (found, wanted))
         if has != needs:
             raise ModelFolderError(
-                f"{folder / WEIGHTS} does not fit {CONFIG}: {name} is {has} and should be {needs}; "
+                f"{path} does not fit {CONFIG}: {name} is {has} and should be {needs}; "
                 "take both files from the same model."
             )
         if not found[name].isfinite().all():
             raise ModelFolderError(
-                f"{folder / WEIGHTS} has values in {name} that are not finite; train again."
+                f"{path} has values in {name} that are not finite; restore it or train again."
             )
 
 
@@ -150,11 +153,12 @@ def _verify(actual: str, recorded: str | None) -> None:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
+    """Turns whatever goes wrong in using a file into an error that names it."""
     if not path.is_file():
         raise ModelFolderError(f"{path} is missing; copy or export the whole model folder again.")
     try:
         yield
-    except (OSError, ValueError, KeyError, RuntimeError, safetensors.SafetensorError) as error:
+    except _FAILURES as error:
         reason = str(error).rstrip(".")
         raise ModelFolderError(f"{path} cannot be used ({reason}); restore it from a good copy.") from error

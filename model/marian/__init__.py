@@ -1,0 +1,1 @@
+"""Marian models in Hugging Face's layout, as OPUS-MT publishes them."""
