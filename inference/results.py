@@ -1,0 +1,63 @@
+"""What a `Translator` returns. The fields are those of the HTTP reply."""
+
+from dataclasses import dataclass
+
+WARNINGS = {
+    "sentence_split": "A sentence was too much for the model at once, and was translated in parts",
+    "span_repaired": "The model lost or moved protected text, so the words around it were translated in parts",
+    "number_repaired": "The model changed a number, so the sentence was translated again with it held fixed",
+    "loop_stopped": "The model repeated itself, and the repetition was removed",
+    "invention_removed": "The model added a stage direction, which was removed",
+    "doubtful": "A translation is much shorter or longer than its source, so check it",
+    "untranslated": "The model gave nothing usable, so the source was kept",
+    "same_language": "The text is already in {language}, and comes back unchanged",
+    "unsupported_language": "The text is in {language}, which no loaded model translates into {target}, "
+    "and comes back unchanged",
+    "mixed_languages": "Part of the text is in another language, and was left as it is",
+    "language_guessed": "The text is too short to tell its language, and was taken to be {language}",
+}
+"""Each code of the text stage, with its message. Document formats have a few more."""
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Something that was repaired, split or doubted."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Alternative:
+    text: str
+    score: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class WordLink:
+    """Start and end, in code points of the text as sent and as returned."""
+
+    source: tuple[int, int]
+    target: tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Translation:
+    text: str
+    source: str
+    """The language that was named or detected."""
+    models: list[str]
+    """Those used: two when going through English, none when no model ran."""
+    score: float | None
+    """The mean log-probability of a token over the whole text."""
+    alternatives: list[Alternative]
+    alignment: list[WordLink] | None
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    language: str | None
+    """None where the text has no words."""
+    confidence: float
+    """From 0 to 1. Below 0.5 the text was too short to tell, and the language is a guess."""

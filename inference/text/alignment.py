@@ -1,0 +1,65 @@
+"""From the network's token weights to links between words."""
+
+import bisect
+from collections.abc import Sequence
+
+import numpy
+
+from phraseattn.inference.text.blocks import Link, Span
+from phraseattn.inference.text.mapped import Mapped
+from phraseattn.inference.text.passage import WORD
+from phraseattn.inference.text.sentence import Sentence
+from phraseattn.inference.text.sentence_model import TokenAlignment
+
+SECOND_LINK = 0.25
+"""The share of a target word's weight that links it to a source word which would otherwise have no link."""
+
+
+def link_words(sentence: Sentence, output: Mapped, alignment: TokenAlignment) -> list[Link]:
+    """Words of the block and of `output`. Each target word has a link; marks are linked where they are copied."""
+    shown, hidden = sentence.shown, {mark.span[0] for mark in sentence.marks}
+    sources = [word.span() for word in WORD.finditer(shown.text) if shown.origins[word.start()] not in hidden]
+    targets = [word.span() for word in WORD.finditer(output.text)]
+    if not sources or not targets:
+        return []
+    in_target = _members([output.origin(*word) for word in targets], alignment.target_offsets)
+    weights = (
+        in_target @ alignment.weights @ _members(sources, alignment.source_offsets).T
+    )  # [targets, sources]
+    weights /= weights.sum(1, keepdims=True) + 1e-9
+    pairs = {(int(source), target) for target, source in enumerate(weights.argmax(1))}
+    linked = {source for source, _ in pairs}
+    for source, target in enumerate(weights.argmax(0)):
+        if source not in linked and weights[target, source] >= SECOND_LINK:
+            pairs.add((source, int(target)))
+    links = [(shown.origin(*sources[source]), targets[target]) for source, target in sorted(pairs)]
+    return [link for link in links if link[0][0] < link[0][1]]
+
+
+def token_offsets(text: str, pieces: Sequence[str]) -> list[int]:
+    """Where each piece begins in the text; -1 for spaces, tags and pieces that the tokeniser changed."""
+    offsets, done = [], 0
+    for piece in pieces:
+        letters = piece.replace("▁", " ").strip()
+        found = text.find(letters, done, done + len(letters) + 8) if letters else -1
+        offsets.append(found)
+        done = found + len(letters) if found >= 0 else done
+    return offsets
+
+
+def compose(first: Sequence[Link], second: Sequence[Link]) -> list[Link]:
+    """Links from the source of `first` to the target of `second`, through the text that they share."""
+    onward = sorted(second)
+    links = set()
+    for source, (start, end) in first:
+        index = bisect.bisect_right(onward, start, key=lambda link: link[0][1])
+        while index < len(onward) and onward[index][0][0] < end:
+            links.add((source, onward[index][1]))
+            index += 1
+    return sorted(links)
+
+
+def _members(words: Sequence[Span], offsets: Sequence[int]) -> numpy.ndarray:
+    """[words, tokens], 1 where a token begins in a word."""
+    bounds, places = numpy.array(words), numpy.array(offsets)
+    return ((bounds[:, :1] <= places) & (places < bounds[:, 1:])).astype(numpy.float32)

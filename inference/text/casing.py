@@ -1,0 +1,168 @@
+"""Capitals and headings are shown to the model as ordinary text, and their case is put back afterwards."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+import regex
+
+from phraseattn.inference.text.blocks import Span
+from phraseattn.inference.text.mapped import Mapped
+from phraseattn.inference.text.sentence_model import SentenceModel, is_common
+
+_WORD = regex.compile(r"\p{L}+(?:'\p{L}+)?")
+_TWO_CAPITALS = regex.compile(r"\p{Lu}\p{Lu}")
+_LONG_LOWER_WORD = regex.compile(r"(?<![\w'-])\p{Ll}{5}")
+_FIRST_LETTER = regex.compile(r"""^["'(\[¿¡]*\K\p{L}""")
+_MINOR = frozenset("a an and as at but by for from in into nor of on or per the to up via vs with".split())
+_STRESSED = frozenset(
+    "not no do don't all any and or but the you are is was can now new off on out yes too so my me we be big "
+    "bad hot top end one for did had has why how may our own try use get go".split()
+)
+"""Short English words whose capitals are stress. Others of this length, such as US and WHO, are acronyms."""
+
+
+class Style(Enum):
+    ORDINARY = 0
+    CAPITALS = 1
+    TITLE = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Casing:
+    style: Style = Style.ORDINARY
+    stressed: tuple[Span, ...] = ()
+    """Words in capitals within ordinary text, as offsets in the block."""
+    acronyms: tuple[Span, ...] = ()
+    """Those too rare for the model to know, which it must copy; as offsets in the sentence."""
+
+
+_ORDINARY = Casing()
+
+
+def read_case(sentence: Mapped, model: SentenceModel, language: str) -> tuple[Mapped, Casing]:
+    """The sentence in ordinary case and of the same length, and how it was written."""
+    text, casing = sentence.text, _ORDINARY
+    changes: list[tuple[regex.Match[str], str]] = []
+    if _TWO_CAPITALS.search(text):
+        words = list(_WORD.finditer(text))
+        if text.isupper() and any(
+            _is_stressed(word[0], model, len(words) > 1) or len(word[0]) > 5 for word in words
+        ):
+            changes, casing = [(word, _usual_form(word[0], model)) for word in words], Casing(Style.CAPITALS)
+        else:
+            stressed = _stressed(words, text, model)
+            changes = [(word, _usual_form(word[0], model)) for word in stressed]
+            rare = [word for word in words if word not in stressed and _is_rare_acronym(word[0], model)]
+            style = Style.CAPITALS if text.isupper() else Style.ORDINARY
+            casing = Casing(
+                style, tuple(sentence.origin(*w.span()) for w in stressed), tuple(w.span() for w in rare)
+            )
+    if (
+        casing.style is Style.ORDINARY
+        and not _LONG_LOWER_WORD.search(text)
+        and (lowered := _heading(text, model, language))
+    ):
+        changes = sorted(changes + lowered, key=lambda change: change[0].start())
+        casing = Casing(Style.TITLE, casing.stressed, casing.acronyms)
+    if changes:
+        sentence = sentence.edit((*word.span(), new) for word, new in changes if len(new) == len(word[0]))
+        sentence = capitalise(sentence) if text.lstrip("\"'([")[:1].isupper() else sentence
+    if not text.isascii() and (
+        unknown := {c for c in set(sentence.text) if c.isupper() and not model.knows(c)}
+    ):
+        sentence = sentence.edit(
+            (i, i + 1, c.lower()[0]) for i, c in enumerate(sentence.text) if c in unknown
+        )
+    return sentence, casing
+
+
+def write_case(output: Mapped, style: Style, language: str) -> Mapped:
+    if style is Style.CAPITALS:
+        return output.sub(_WORD, str.upper)
+    if style is Style.TITLE:
+        minor = _MINOR if language == "en" else ()
+        return output.sub(_WORD, lambda word: word if word in minor else word[0].upper() + word[1:])
+    return output
+
+
+def starts_with_capital(text: str) -> bool:
+    first = _FIRST_LETTER.match(text)
+    return bool(first and first[0].isupper())
+
+
+def capitalise(text: Mapped) -> Mapped:
+    return text if text.text[:1].isupper() else text.sub(_FIRST_LETTER, str.upper)
+
+
+def continue_sentence(output: Mapped, source: str, model: SentenceModel) -> Mapped:
+    """Without the capital that a model gives to a part that began in mid-sentence."""
+    word = _WORD.match(output.text)
+    if not word or not word[0].istitle() or word[0] in source or word[0].partition("'")[0] == "I":
+        return output
+    following = output.text[word.end() + 1 : word.end() + 2]
+    return output if following.isupper() and following != "I" else output.sub(_FIRST_LETTER, str.lower)
+
+
+def _usual_form(word: str, model: SentenceModel) -> str:
+    """The spelling that the model knows best: `PARIS` is `Paris`, and `DNA` stays."""
+    if word.partition("'")[0] == "I":
+        return word.capitalize()
+    return min((word.lower(), word.capitalize(), word), key=model.count)
+
+
+def _is_stressed(word: str, model: SentenceModel, among_capitals: bool = False) -> bool:
+    if len(word) < 2 or not word.isupper():
+        return False
+    if len(word) < 4 and word.isascii() and not among_capitals:
+        return word.lower() in _STRESSED
+    known = is_common(word.partition("'")[0], model) or model.count(word.capitalize()) == 1
+    return word.lower() in _STRESSED or ((known or len(word) > 5) and model.count(word) > 1)
+
+
+def _stressed(words: list[regex.Match[str]], text: str, model: SentenceModel) -> list[regex.Match[str]]:
+    """Words in capitals that are no acronyms. In a run of capitals, one such word speaks for all."""
+    runs: list[list[regex.Match[str]]] = []
+    for word in words:
+        if word[0].isupper():
+            if not runs or text[runs[-1][-1].end() : word.start()] != " ":
+                runs.append([])
+            runs[-1].append(word)
+    return [
+        word
+        for run in runs
+        if any(_is_stressed(word[0], model) for word in run)
+        for word in run
+        if _is_stressed(word[0], model, among_capitals=True) or (word[0] == "A" and word is not run[-1])
+    ]
+
+
+def _is_rare_acronym(word: str, model: SentenceModel) -> bool:
+    return len(word) > 2 and word.isupper() and word.isascii() and word != "USA" and model.count(word) > 1
+
+
+def _heading(text: str, model: SentenceModel, language: str) -> list[tuple[regex.Match[str], str]]:
+    """For a line in title case, the words to show in lower case. Names keep their capital."""
+    words = list(_WORD.finditer(text))
+    minor = _MINOR if language == "en" else ()
+    if (
+        language == "de"
+        or len(words) < 2
+        or any(word[0].islower() and word[0] not in minor for word in words)
+    ):
+        return []
+
+    def gain(word: str) -> int:
+        return model.count(word) - model.count(word.lower())
+
+    lowered = []
+    for word, following in zip(words[1:], [*words[2:], None], strict=True):
+        if word[0][1:] != word[0][1:].lower() or word[0].islower() or word[0].partition("'")[0] == "I":
+            continue
+        before_name = following is not None and following[0].istitle() and gain(following[0]) < 0
+        if (
+            word[0].lower() in minor
+            or gain(word[0]) > 0
+            or (gain(word[0]) == 0 and not before_name and is_common(word[0], model))
+        ):
+            lowered.append((word, word[0].lower()))
+    return lowered

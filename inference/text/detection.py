@@ -1,0 +1,139 @@
+"""Which language a text is in, by CLD2."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import regex
+
+from phraseattn.inference.text.languages import detected_code
+from phraseattn.inference.text.mapped import Mapped
+from phraseattn.inference.text.normalise import normalise
+
+SAMPLE = 6000
+"""Characters, taken from all over a long text."""
+
+_NOT_PROSE = regex.compile(r"(?<!\S)[!-~]*?(?:[@_\\=$%#{}<>\d]|://|\w[./]\w)[!-~]*+")
+_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:'\p{L}+)?|[.!?\n]")
+_OTHER_SCRIPT = regex.compile(r"[^\p{Latin}\p{M}' ]")
+_VIETNAMESE = regex.compile(r"(?i)[ơưđĩũ\u1ea0-\u1ef9]")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    words: str = ""
+    language: str | None = None
+    clear: bool = False
+    shares: dict[str, int] = field(default_factory=dict)
+    """The percentage of each language that was found."""
+
+
+def examine(texts: Iterable[str]) -> Evidence:
+    words = _prose(_sample("\n".join(texts)))
+    if not words:
+        return Evidence()
+    shares = _shares(words)
+    clear = bool(shares) and len(words) >= 16
+    shares = shares or _shares(words, bestEffort=True)
+    language = next(iter(shares), None)
+    if 2 * len(_OTHER_SCRIPT.findall(words)) > len(words) or (language == "vi" and _VIETNAMESE.search(words)):
+        clear = language is not None
+    return Evidence(words, language, clear, shares)
+
+
+def choose_languages(
+    found: Sequence[Evidence], sources: Sequence[str], target: str
+) -> list[tuple[str, bool]]:
+    """Each text's language, and whether it is a mere guess. `sources` are those that can reach the target."""
+    served = {detected_code(code): code for code in (*sources, target)}
+    clear = [_clear_language(evidence, served, target) for evidence in found]
+    weights: Counter[str] = Counter()
+    for language, evidence in zip(clear, found, strict=True):
+        if language in sources:
+            weights[language] += len(evidence.words)
+    if not weights and len(found) > 1:
+        pooled = examine(
+            evidence.words for language, evidence in zip(clear, found, strict=True) if not language
+        )
+        if pooled.clear and pooled.language in served:
+            weights[served[pooled.language]] = 1
+    rest = weights.most_common(1)[0][0] if weights else target if target in clear else None
+    chosen = []
+    for language, evidence in zip(clear, found, strict=True):
+        guess = served.get(evidence.language or "")
+        if language:
+            chosen.append((language, False))
+        elif rest and not (rest == target and guess in sources):
+            chosen.append((rest, False))
+        elif len(sources) == 1:
+            chosen.append((sources[0], False))
+        else:
+            hinted = (code for code in sources if _is_plausible(evidence.words, code))
+            fallback = "en" if "en" in sources else sources[0]
+            chosen.append(
+                (guess if guess and guess in sources else next(hinted, fallback), bool(evidence.words))
+            )
+    return chosen
+
+
+def is_foreign(sentence: str, language: str) -> bool:
+    evidence = examine([sentence])
+    return (
+        evidence.clear
+        and detected_code(language) not in evidence.shares
+        and not _is_plausible(evidence.words, language)
+    )
+
+
+def _clear_language(evidence: Evidence, served: dict[str, str], target: str) -> str | None:
+    if not evidence.clear or not evidence.language:
+        return None
+    for code, share in evidence.shares.items():
+        if code in served and served[code] != target and share >= 20:
+            return served[code]
+    if evidence.language in served:
+        return served[evidence.language]
+    # The detector confuses close languages on little text, so a served one gets the benefit of the doubt.
+    return next((served[code] for code in served if _is_plausible(evidence.words, code)), evidence.language)
+
+
+def _is_plausible(words: str, language: str) -> bool:
+    import pycld2
+
+    try:
+        return next(iter(_shares(words, hintLanguage=language, bestEffort=True)), None) == language
+    except pycld2.error:  # a language that the detector lacks
+        return False
+
+
+def _shares(words: str, **options: str | bool) -> dict[str, int]:
+    import pycld2
+
+    reliable, _, languages = pycld2.detect(words, isPlainText=True, **options)
+    if not reliable and not options:
+        return {}
+    return {
+        detected_code(code): share
+        for _, code, share, _ in languages
+        if code[:2] not in ("un", "xx") and share
+    }
+
+
+def _sample(text: str) -> str:
+    if len(text) <= SAMPLE:
+        return text
+    return "\n".join(text[start : start + SAMPLE // 12] for start in range(0, len(text), len(text) // 12))
+
+
+def _prose(text: str) -> str:
+    """The words, without addresses and code, and without names unless little else is left."""
+    text = _NOT_PROSE.sub(" ", normalise(Mapped.of(text), "").text)
+    words, ordinary, opens = [], [], True
+    tokens = _WORD.findall(text)
+    for word, following in zip(tokens, [*tokens[1:], ""], strict=False):
+        if word[0].isalpha():
+            words.append(word)
+            if not word.istitle() or (opens and not following.istitle()):
+                ordinary.append(word)
+        opens = not word[0].isalpha()
+    return " ".join(ordinary if 3 * len(ordinary) > len(words) else words)

@@ -1,0 +1,100 @@
+"""What models invent: loops, stage directions, and punctuation that the source did not have."""
+
+import regex
+
+from phraseattn.inference.text.blocks import OBJECT
+from phraseattn.inference.text.mapped import Mapped
+
+_TOKEN = regex.compile(r"\w+")
+_STUTTER = regex.compile(r"([^\d\ufffc]{1,6}?)\1{5,}")
+_ASIDE = regex.compile(r" *(?:\([^()\d\ufffc]{1,40}(?:\)|$)|\[[^\[\]\d\ufffc]{1,40}(?:\]|$))")
+_DIRECTION = regex.compile(
+    r"(?i)applau|laugh|music|cheer|video|audience|vỗ tay|cười|nhạc|khán giả|hoan hô|rires|beifall|gelächter|lachen"
+)
+_NOTES = regex.compile(r" *[♪♫]+")
+_ENDING = regex.compile(r"(?r)[.!?:;,]+$")
+_LONGEST_PHRASE = 8
+
+
+def without_loops(output: Mapped, source: str) -> Mapped:
+    """Cuts a phrase that is repeated more often than any in the source. Returns `output` itself if none is."""
+    words = output.text.lower().split()
+    if len(set(words)) + 2 <= len(words) and (runs := _runs(output.text)):
+        allowed = max((len(ends) for ends in _runs(source)), default=0)
+        cuts = [(ends[max(1, allowed) - 1], ends[-1], "") for ends in runs if len(ends) > max(3, allowed + 1)]
+        output = output.edit(cut for cut in cuts if OBJECT not in output.text[cut[0] : cut[1]])
+    if _STUTTER.search(output.text) and not _STUTTER.search(source):
+        output = output.edit((found.end(1), found.end(), "") for found in _STUTTER.finditer(output.text))
+    return output
+
+
+def without_directions(output: Mapped, source: str) -> Mapped:
+    """Talks end in "(Applause)", so their models add it. Returns `output` itself if nothing was added."""
+    output = output.sub(_NOTES, "") if not _NOTES.search(source) else output
+    if "(" not in output.text and "[" not in output.text:
+        return output
+    asides = list(_ASIDE.finditer(output.text))
+    spare = sum(output.text.count(mark) - source.count(mark) for mark in "([")
+    cuts = []
+    for aside in reversed(asides):
+        stands_alone = regex.search(r"(?r)(?:^|[.!?])$", output.text[: aside.start()])
+        if (
+            len(cuts) < spare
+            and not _DIRECTION.search(source)
+            and (stands_alone or _DIRECTION.search(aside[0]))
+        ):
+            cuts.append((*aside.span(), ""))
+    return output.edit(reversed(cuts))
+
+
+def with_ending(output: Mapped, source: str, written: str) -> Mapped:
+    """A label gains no full stop, and an ending such as `…`, `:` or `?!` is kept as it was `written`."""
+    wanted, found = (match[0] if (match := _ENDING.search(text)) else "" for text in (source, output.text))
+    if wanted == found and written.endswith(wanted):
+        return output
+    if not wanted and not (source[-1].isalnum() or source[-1] == OBJECT):
+        return output
+    if not found and not (output.text[-1].isalnum() or output.text[-1] == OBJECT):
+        return output
+    if (wanted, found) in (("", "?"), (".", "?")) or (not wanted and regex.search(r"\.\w\.$", output.text)):
+        return output
+    ending = "…" if wanted == "..." and written.endswith("…") else wanted
+    start = (
+        len(output.text[: len(output.text) - len(found)].rstrip())
+        if not ending
+        else len(output.text) - len(found)
+    )
+    return output.edit([(start, len(output.text), ending)])
+
+
+def is_too_short(output: str, source: str) -> bool:
+    return _size(source) >= 40 and _size(output) < 0.5 * _size(source)
+
+
+def is_too_long(output: str, source: str) -> bool:
+    return _size(output) > 2.5 * _size(source) + 20
+
+
+def _size(text: str) -> int:
+    """Characters, with those that write a whole syllable counted as three."""
+    return len(text) if text.isascii() else len(text) + 2 * len(regex.findall(r"[\u2e80-\ud7af]", text))
+
+
+def _runs(text: str) -> list[list[int]]:
+    """For each phrase that comes three or more times in a row, where each time ends."""
+    tokens = list(_TOKEN.finditer(text))
+    words = [token[0].lower() for token in tokens]
+    runs, start = [], 0
+    while start < len(words):
+        for size in range(1, min(_LONGEST_PHRASE, (len(words) - start) // 3) + 1):
+            end = start + size
+            while words[end] == words[start] and words[end : end + size] == words[start : start + size]:
+                end += size
+                if end == len(words):
+                    break
+            if end - start >= 3 * size:
+                runs.append([tokens[index - 1].end() for index in range(start + size, end + 1, size)])
+                start = end - 1
+                break
+        start += 1
+    return runs

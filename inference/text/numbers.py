@@ -1,0 +1,122 @@
+"""Ordinary numbers: the model may read them, but each must keep its value and take the target's separators."""
+
+import functools
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import regex
+
+from phraseattn.inference.text.mapped import Mapped
+
+_SEPARATORS = {
+    language: separators
+    for separators, languages in {
+        (",", "."): "en zh ja ko th he hi bn ta te ml mr ur ms tl sw ga cy mt",
+        (".", ","): "vi de es it pt nl id tr da el ro hr sl sr bs ca gl eu is mk az",
+        ("\u202f", ","): "fr",
+        ("\xa0", ","): "ru uk be pl cs sk sv no nb nn fi hu bg et lv lt sq af eo ka hy kk",
+    }.items()
+    for language in languages.split()
+}
+"""Thousands and decimals. Numbers from or into any other language stay as they are written."""
+
+_SPELLED = {
+    "en": "zero|no one|a|an|first|once|single|january two|second|twice|both|double|couple|february|monday "
+    "three|third|march|tuesday four|fourth|quarter|april|wednesday five|fifth|may|thursday "
+    "six|sixth|june|friday seven|seventh|july|saturday eight|eighth|august nine|ninth|september "
+    "ten|tenth|decade|october eleven|eleventh|november twelve|twelfth|dozen|december",
+    "vi": "không một|nhất|đầu hai ba bốn|tư năm sáu bảy tám chín mười",
+    "fr": "zéro un|une|premier deux trois quatre cinq six sept huit neuf dix onze douze",
+    "de": "null ein|eine|einen|eins zwei drei vier fünf sechs sieben acht neun zehn elf zwölf",
+}
+"""From zero up, the words that may stand for a small number."""
+
+_NUMBER = r"[0-9]+(?:[.,][0-9]+)*"
+_SPACED_NUMBER = r"[0-9]{1,3}(?:[ \xa0\u202f][0-9]{3}(?![0-9]))+(?:,[0-9]+)?"
+_DIGIT = regex.compile("[0-9]")
+_SIGN = regex.compile(r"(?<![\w.,)%\ufffc+-])[-+](?=[$£]?$)")
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    start: int
+    end: int
+    digits: str
+    written: str
+    """As the target language writes it."""
+    fragile: bool
+    """Whether its digits are too little to know it by: it has a sign, or another number has them too."""
+
+
+def is_ordinary(text: str, language: str) -> bool:
+    """Whether this is a number as the language writes one."""
+    return language in _SEPARATORS and _well_formed(language).fullmatch(text) is not None
+
+
+def localise(text: str, source: str, target: str) -> str:
+    if not is_ordinary(text, source) or target not in _SEPARATORS:
+        return text
+    (_, decimal), (new_group, new_decimal) = _SEPARATORS[source], _SEPARATORS[target]
+    if (
+        regex.fullmatch(r"[1-9][0-9]{0,2},000", text) and decimal == ","
+    ):  # English thousands, left as they were
+        decimal = "."
+    return regex.sub(r"\D", lambda found: new_decimal if found[0] == decimal else new_group, text)
+
+
+def find_numbers(text: str, source: str, target: str) -> list[Number]:
+    if not _DIGIT.search(text):
+        return []
+    matches = list(_pattern(source).finditer(text))
+    forms = Counter(_digits(form) for form in {match[0] for match in matches})
+    numbers = []
+    for match in matches:
+        start, written, digits = match.start(), localise(match[0], source, target), _digits(match[0])
+        if sign := _SIGN.search(text, max(0, start - 2), start):
+            start, written = sign.start(), text[sign.start() : start] + written
+        numbers.append(Number(start, match.end(), digits, written, bool(sign) or forms[digits] > 1))
+    return numbers
+
+
+def restore_numbers(output: Mapped, numbers: Sequence[Number], target: str) -> Mapped | None:
+    """The output with each number as the target writes it, or None if one was lost or changed."""
+    written = {number.digits: number.written for number in numbers}
+    owed = Counter(number.digits for number in numbers)
+    edits, strangers = [], False
+    for match in _pattern(target).finditer(output.text):
+        digits = _digits(match[0])
+        if digits in written:
+            owed[digits] -= 1
+            edits.append((*match.span(), written[digits]))
+        else:
+            strangers = True
+    for digits, count in owed.items():
+        if count > 0 and (strangers or _times_spelled(written[digits], output.text, target) < count):
+            return None
+        if count < 0 and len(digits) > 2:
+            return None
+    return output.edit(edits)
+
+
+def _times_spelled(number: str, text: str, language: str) -> int:
+    words = _SPELLED.get(language, "").split()
+    if not number.isdigit() or len(number) > 2 or int(number) >= len(words):
+        return 0
+    return len(regex.findall(rf"(?i)\b(?:{words[int(number)]})s?\b", text))
+
+
+def _digits(number: str) -> str:
+    return "".join(_DIGIT.findall(number))
+
+
+@functools.cache
+def _pattern(language: str) -> regex.Pattern[str]:
+    spaced = _SEPARATORS.get(language, ",")[0].isspace()
+    return regex.compile(f"{_SPACED_NUMBER}|{_NUMBER}" if spaced else _NUMBER)
+
+
+@functools.cache
+def _well_formed(language: str) -> regex.Pattern[str]:
+    group, decimal = (" " if mark.isspace() else regex.escape(mark) for mark in _SEPARATORS[language])
+    return regex.compile(rf"(?:[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[0-9]+)(?:{decimal}[0-9]+)?")

@@ -1,0 +1,174 @@
+"""A block under translation: its plain form, in which each protected span is one `OBJECT`."""
+
+import bisect
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import regex
+
+from phraseattn.inference.text.blocks import OBJECT, Block, Span
+from phraseattn.inference.text.drafts import Draft, join
+from phraseattn.inference.text.glossary import Glossary, Term
+from phraseattn.inference.text.mapped import Edit, Mapped
+from phraseattn.inference.text.normalise import normalise
+from phraseattn.inference.text.sentence_model import SentenceModel
+from phraseattn.inference.text.spans import Found, Kind, find_spans
+
+WORD = regex.compile(
+    r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}]+(?:(?:['’]|(?<=\d)[.,](?=\d))\w+)*"
+)
+_CELL = regex.compile(r"[^\t-\r\x1c-\x1f\x85\u2028\u2029 ]+(?: {1,3}[^\t-\r\x1c-\x1f\x85\u2028\u2029 ]+)*")
+"""What lies between line ends, tabs, and the runs of spaces that set out columns."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """What one model is to do with each block of a text."""
+
+    model: SentenceModel
+    source: str
+    target: str
+    glossary: Glossary | None = None
+    split_sentences: bool = True
+    alternatives: int = 0
+    alignment: bool = False
+    is_foreign: Callable[[str], bool] | None = None
+    """Given for a text in several languages: whether to leave a sentence as it is."""
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """A protected span of the block."""
+
+    start: int
+    end: int
+    kind: Kind = Kind.WORD
+    term: Term | None = None
+
+
+class Passage:
+    def __init__(self, block: Block, task: Task) -> None:
+        self.block = block
+        self.task = task
+        self.slots: dict[int, Slot] = {}
+        """By their start, as far as `cells` has come."""
+        self._starts: list[int] = []
+        self._edges = sorted({edge for span in block.marked for edge in span})
+
+    def cells(self) -> Iterator[Mapped]:
+        """The plain form, a line or a column at a time."""
+        given = dict(self.block.protected)
+        whole = Mapped.of(self.block.text).edit((start, end, OBJECT) for start, end in given.items())
+        for match in _CELL.finditer(whole.text):
+            cell = whole.slice(*match.span())
+            slots = [
+                Slot(start, given.get(start, start + 1), self._given_kind(start, given))
+                for start in (cell.origins[index] for index in occurrences(cell.text))
+            ]
+            cell = normalise(cell, self.task.source)
+            edits = []
+            for start, end, kind, term in self._protected(cell):
+                slots.append(Slot(*cell.origin(start, end), kind, term))
+                edits.append((start, end, OBJECT))
+            for slot in sorted(slots, key=lambda slot: slot.start):
+                self.slots[slot.start] = slot
+                self._starts.append(slot.start)
+            yield cell.edit(edits)
+
+    def needs_words(self, span: Span) -> bool:
+        """Whether a sentence needs word alignment: the caller asked, or markup begins or ends inside it."""
+        edges = self._edges
+        return self.task.alignment or bisect.bisect_right(edges, span[0]) < bisect.bisect_left(edges, span[1])
+
+    def copy(
+        self, start: int, end: int, numbers: Sequence[Edit] = (), case: Callable[[Term], str] | None = None
+    ) -> Draft:
+        """A stretch as it was written, but for its glossary terms and these numbers."""
+        starts = self._starts[bisect.bisect_left(self._starts, start) : bisect.bisect_left(self._starts, end)]
+        linked = self.task.alignment or bool(self._edges)
+        if not (starts or numbers or linked):
+            return Draft(self.block.text[start:end])
+        inside = [edit for edit in numbers if start <= edit[0] < end]
+        for slot in map(self.slots.__getitem__, starts):
+            text = self.block.text[slot.start : slot.end]
+            if slot.term:
+                text = case(slot.term) if case else _like(text, slot.term)
+            inside.append((slot.start, slot.end, text))
+        drafts = []
+        for first, last, text in [*sorted(inside), (end, end, "")]:
+            between = self.block.text[start:first]
+            words = [word.span() for word in WORD.finditer(between)] if linked else []
+            drafts.append(Draft(between, links=[((start + a, start + b), (a, b)) for a, b in words]))
+            if text:
+                link = [((first, last), (0, len(text)))]
+                drafts.append(Draft(text, link if first in self.slots else [], link if linked else []))
+            start = last
+        return join(drafts)
+
+    def _given_kind(self, start: int, given: dict[int, int]) -> Kind:
+        """Through English, the spans given are those that the first model carried."""
+        text = self.block.text[start : given.get(start, start + 1)]
+        found = [] if text == OBJECT else list(find_spans(text, self.task.source, self.task.model))
+        return found[0][2] if len(found) == 1 and found[0][:2] == (0, len(text)) else Kind.WORD
+
+    def _protected(self, cell: Mapped) -> list[tuple[int, int, Kind, Term | None]]:
+        spans = _whole_characters(cell, list(find_spans(cell.text, self.task.source, self.task.model)))
+        if not self.task.glossary:
+            return [(*span, None) for span in spans]
+        # A term may hold whole spans, as "S3 bucket" does, but may not begin or end inside one.
+        inside, taken = bytearray(len(cell.text) + 1), bytearray(len(cell.text))
+        for start, end, _ in spans:
+            inside[start + 1 : end] = b"\1" * (end - start - 1)
+        found: list[tuple[int, int, Kind, Term | None]] = []
+        for start, end, term in self.task.glossary.find(cell.text):
+            cuts = (
+                inside[start]
+                or inside[end]
+                or _is_within_character(cell, start)
+                or _is_within_character(cell, end)
+            )
+            if not (cuts or any(taken[start:end]) or OBJECT in cell.text[start:end]):
+                taken[start:end] = b"\1" * (end - start)
+                found.append((start, end, Kind.WORD, term))
+        found += [(start, end, kind, None) for start, end, kind in spans if not taken[start]]
+        return sorted(found, key=lambda span: span[0])
+
+
+def occurrences(text: str) -> Iterator[int]:
+    """The place of each `OBJECT`."""
+    index = text.find(OBJECT)
+    while index >= 0:
+        yield index
+        index = text.find(OBJECT, index + 1)
+
+
+def _like(written: str, term: Term) -> str:
+    """A term outside any sentence follows the case in which it was written."""
+    if written.isupper() and not term.source.isupper():
+        return term.target.upper()
+    return capitalised(term) if written[0].isupper() else term.target
+
+
+def capitalised(term: Term) -> str:
+    """The target term at the start of a sentence. One with a case of its own, such as `iPhone`, keeps it."""
+    if term.target.split()[0].islower() and term.source.islower() and term.target != term.source:
+        return term.target[0].upper() + term.target[1:]
+    return term.target
+
+
+def _is_within_character(cell: Mapped, index: int) -> bool:
+    return index > 0 and cell.origins[index] == cell.origins[index - 1]
+
+
+def _whole_characters(cell: Mapped, spans: list[Found]) -> list[Found]:
+    """Widens spans that begin or end inside what was one character, such as `…`, and joins any that then meet."""
+    whole: list[Found] = []
+    for start, end, kind in spans:
+        while _is_within_character(cell, start):
+            start -= 1
+        while _is_within_character(cell, end):
+            end += 1
+        if whole and start < whole[-1][1]:
+            start, _, kind = whole.pop()
+        whole.append((start, end, kind))
+    return whole

@@ -1,0 +1,164 @@
+"""Blocks in, drafts out. Sentences go to the model a window at a time, and only faulty ones go again."""
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from phraseattn.inference.text import segment
+from phraseattn.inference.text.blocks import Span
+from phraseattn.inference.text.drafts import Draft, join
+from phraseattn.inference.text.languages import UNSPACED
+from phraseattn.inference.text.mapped import Edit
+from phraseattn.inference.text.passage import Passage
+from phraseattn.inference.text.restore import Fault, Reading, needs_alignment, read, write
+from phraseattn.inference.text.sentence import Sentence, between, prepare
+from phraseattn.inference.text.sentence_model import Candidate, SentenceModel
+
+Ranked = list[Draft]
+"""The best translation, then the alternatives. Never empty."""
+
+_SHORTEST_TO_SPLIT = 60
+
+
+def translate_passages(
+    passages: Sequence[Passage], window: int, advance: Callable[[int], None]
+) -> list[Ranked]:
+    """The passages share a model. `advance` is told of characters as they are done."""
+    done: dict[Passage, list[tuple[Span, Ranked]]] = {passage: [] for passage in passages}
+    sentences = (sentence for passage in passages for sentence in _sentences(passage, done[passage]))
+    running: deque[tuple[list[Sentence], Callable[[], list[Iterable[Candidate]]]]] = deque()
+    while True:
+        # With two windows under way, the model works on one while the text of the other is handled.
+        while len(running) < 2 and (batch := list(itertools.islice(sentences, window))):
+            running.append((batch, _model(batch).search([sentence.shown.text for sentence in batch])))
+        if not running:
+            break
+        batch, wait = running.popleft()
+        for sentence, ranked in zip(batch, _settle(batch, wait(), window), strict=True):
+            if sentence.is_part:
+                _warn(ranked, "sentence_split", sentence)
+            done[sentence.passage].append((sentence.plain.extent, ranked))
+        advance(sum(len(sentence.plain.text) for sentence in batch))
+    return [
+        _assemble(passage, (0, len(passage.block.text)), sorted(parts, key=lambda part: part[0]))
+        for passage, parts in done.items()
+    ]
+
+
+def _sentences(passage: Passage, left_alone: list[tuple[Span, Ranked]]) -> Iterator[Sentence]:
+    is_foreign = passage.task.is_foreign
+    for cell in passage.cells():
+        for plain in segment.sentences(cell, passage):
+            if is_foreign and is_foreign(plain.text):
+                kept = passage.copy(*plain.extent)
+                kept.warnings.append(("mixed_languages", kept.text))
+                left_alone.append((plain.extent, [kept]))
+            else:
+                yield from prepare(plain, passage)
+
+
+def _model(sentences: Sequence[Sentence]) -> SentenceModel:
+    return sentences[0].passage.task.model
+
+
+def _settle(
+    sentences: Sequence[Sentence], found: Sequence[Iterable[Candidate]], window: int, may_split: bool = True
+) -> list[Ranked]:
+    chosen = [_choose(sentence, candidates) for sentence, candidates in zip(sentences, found, strict=True)]
+    remedies = {
+        index: remedy
+        for index, readings in enumerate(chosen)
+        if readings[0].fault and (remedy := _remedy(readings[0], may_split))
+    }
+    parts = [part for _, own_parts in remedies.values() for part in own_parts]
+    again: list[Ranked] = []
+    for start in range(0, len(parts), window):
+        batch = parts[start : start + window]
+        again += _settle(batch, _model(batch).search([part.shown.text for part in batch])(), window, False)
+    retried = iter(again)
+    written = iter(_write([readings for index, readings in enumerate(chosen) if index not in remedies]))
+    results = []
+    for index, sentence in enumerate(sentences):
+        if index in remedies:
+            code, own_parts = remedies[index]
+            drafts = [(part.plain.extent, next(retried)) for part in own_parts]
+            results.append(_assemble(sentence.passage, sentence.plain.extent, drafts, sentence.localised))
+            _warn(results[-1], code, sentence)
+        else:
+            results.append(next(written))
+    return results
+
+
+def _choose(sentence: Sentence, candidates: Iterable[Candidate]) -> list[Reading]:
+    """The best readings that have no fault, or else the one with the least."""
+    sound: dict[str, Reading] = {}
+    faulty = []
+    for candidate in candidates:
+        reading = read(sentence, candidate)
+        if reading.fault:
+            faulty.append((-reading.fault.value, len(faulty), reading))
+        else:
+            sound.setdefault(reading.output.text, reading)
+            if len(sound) > sentence.passage.task.alternatives:
+                break
+    return list(sound.values()) or [min(faulty)[2]]
+
+
+def _remedy(reading: Reading, may_split: bool) -> tuple[str | None, list[Sentence]] | None:
+    """A warning and what to translate instead. Each remedy leaves less to go wrong, so retrying ends."""
+    sentence, fault = reading.sentence, reading.fault
+    plain, passage = sentence.plain, sentence.passage
+    if fault in (Fault.CHANGED_NUMBER, Fault.CHANGED_ACRONYM):
+        code = "number_repaired" if fault is Fault.CHANGED_NUMBER else None
+        return code, list(prepare(plain, passage, sentence.is_part, hold=True))
+    if fault is Fault.LOST_SPAN:
+        code, parts = "span_repaired", between(plain, [mark.span for mark in sentence.marks], passage)
+    elif fault is Fault.WRONG_ORDER:
+        cuts = [(mark.span[0], mark.span[0]) for mark in sentence.marks if mark.ordered]
+        code, parts = "span_repaired", between(plain, cuts[1:], passage)
+    elif may_split and len(plain.text) >= _SHORTEST_TO_SPLIT:
+        code, parts = "sentence_split", segment.clauses(plain, passage, len(plain.text) * 3 // 4)
+    elif fault in (Fault.EMPTY, Fault.TOO_LONG) and (
+        fault is Fault.EMPTY or len(plain.text) < _SHORTEST_TO_SPLIT
+    ):
+        return "untranslated", []
+    else:
+        reading.warnings.append("loop_stopped" if fault is Fault.LOOP else "doubtful")
+        return None
+    return code, [part for stretch in parts for part in prepare(stretch, passage, True)]
+
+
+def _write(chosen: Sequence[list[Reading]]) -> list[Ranked]:
+    aligned = [
+        reading for readings in chosen if needs_alignment(readings[0].sentence) for reading in readings
+    ]
+    pairs = [(reading.sentence.shown.text, reading.candidate) for reading in aligned]
+    alignments = _model([aligned[0].sentence]).align(pairs) if pairs else []
+    by_reading = dict(zip(map(id, aligned), alignments, strict=True))
+    return [[write(reading, by_reading.get(id(reading))) for reading in readings] for readings in chosen]
+
+
+def _assemble(
+    passage: Passage, extent: Span, parts: Sequence[tuple[Span, Ranked]], numbers: Sequence[Edit] = ()
+) -> Ranked:
+    """The parts' translations, with what lay between them. The nth draft takes each part's nth best."""
+    if len(parts) == 1 and parts[0][0] == extent:
+        return parts[0][1]
+    needs_space = passage.task.source in UNSPACED and passage.task.target not in UNSPACED
+    pieces: list[Ranked] = []
+    done = extent[0]
+    for (start, end), ranked in parts:
+        gap = Draft(" ") if needs_space and pieces and start == done else passage.copy(done, start, numbers)
+        pieces += [gap], ranked
+        done = end
+    pieces.append([passage.copy(done, extent[1], numbers)])
+    return [join(nth(ranked, rank) for ranked in pieces) for rank in range(max(map(len, pieces)))]
+
+
+def nth(ranked: Ranked, rank: int) -> Draft:
+    return ranked[min(rank, len(ranked) - 1)]
+
+
+def _warn(ranked: Ranked, code: str | None, sentence: Sentence) -> None:
+    if code:
+        ranked[0].warnings.append((code, sentence.written))

@@ -1,0 +1,159 @@
+"""Finds what must come through exactly: addresses, placeholders, codes, emoji and unknown characters.
+
+Every pattern is anchored at the start of a word or bounded, so the time is linear in the text.
+"""
+
+from collections.abc import Iterator
+from enum import Enum
+
+import regex
+
+from phraseattn.inference.text.numbers import is_ordinary
+from phraseattn.inference.text.sentence_model import SentenceModel, is_common
+
+
+class Kind(Enum):
+    WORD = "takes the place of a word"
+    ORDERED = "a word that must also keep its order among its kind"
+    SYMBOL = "decoration, which the model need not see at the edge of a sentence"
+
+
+Found = tuple[int, int, Kind]
+
+_TAIL = r"""(?:[^\s<>"()\[\]\ufffc]|\([^\s<>"()\ufffc]{0,200}\)|\[[^\s<>"\[\]\ufffc]{0,200}\])"""
+_NOT_PUNCTUATION = r"(?<![.,;:!?'*—。，])"
+_INSIDE = r"[^{}\n\r\ufffc]"
+_CONVERSION = r"[-+#0']{0,4}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh|ll|[hlLzjt])?[a-zA-Z@]"
+_NAME = r"[\w.@%+~=*$-]"
+_EMOJI = r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}]"
+_PATTERNS = {
+    "address": rf"""
+        (?<![\w+.-])(?i:[a-z][a-z0-9+.-]{{0,20}}://|www\.|mailto:|tel:|urn:|doi:|data:(?=\w+/)){_TAIL}+{_NOT_PUNCTUATION}
+        | (?<![\w.+%'-])\w[\w.+%'-]{{0,80}}@[\w-]+(?:\.[\w-]+)*(?::[\w~/]{_TAIL}*{_NOT_PUNCTUATION})?
+        | (?<![\w.-])(?:(?:[a-zA-Z0-9-]{{1,63}}\.){{1,8}}(?:[a-z]{{2,12}}|\d{{1,3}}(?=:))|localhost)
+          (?=:\d|/|\?\w+=){_TAIL}+{_NOT_PUNCTUATION}""",
+    "path": rf"""
+        (?<![\w\\])(?:[A-Za-z]:|\\|%\w{{1,40}}%|\.\.?|HK[A-Z_]+)\\
+          (?:{_NAME}+(?:\ [\p{{Lu}}(][\w().-]*){{0,3}}\\)*{_NAME}*{_NOT_PUNCTUATION}
+        | (?<![\w/.<\ufffc}}])(?:~|\.\.?|[A-Z]:|\$\w+)?(?:/{_NAME}+)+/?{_NOT_PUNCTUATION}""",
+    "placeholder": rf"""
+        \$?\{{\{{\{{?{_INSIDE}{{0,200}}\}}\}}\}}? | <%[^%\n\r\ufffc]{{0,200}}%> | \[\[[^\]\n\r\ufffc]{{1,80}}\]\]
+        | [$\#%]?\{{(?![:!}}])(?:{_INSIDE}|\{{{_INSIDE}{{0,80}}\}}){{1,200}}\}}
+        | %(?:\d{{1,2}}\$|\([\w.-]{{1,80}}\)|<\w{{1,80}}>){_CONVERSION} | %[A-Za-z_]\w{{2,40}}% | %%
+        | %\d{{1,2}}(?![\w.$]|\.\d) | %\d{{1,2}}(?=\.(?!\d))
+        | \$\([^()\n\r\ufffc]{{1,80}}\) | (?<!\w)\$[A-Za-z_]\w*\$? | ⟦[^⟦⟧\s\ufffc]{{0,8}}⟧
+        | `[^`\n\r\ufffc]{{1,200}}` | &(?:[a-zA-Z]{{2,10}}|\#x?[0-9a-fA-F]{{1,6}}); | \[\d{{1,3}}\]""",
+    "unnumbered": rf"""
+        \{{(?:[:!]{_INSIDE}{{0,40}})?\}} | (?<!\d)%{_CONVERSION} | %{_CONVERSION}(?!\w)
+        | </?\w[\w:.-]{{0,40}}(?:\ [\w:-]+=[^<>\n\r\ufffc]{{0,300}})?\ ?/?> | \[/\w{{1,12}}\]
+        | \[(?:[bius]|url|quote|code|color)(?:=[^\]\s\ufffc]{{1,200}})?\] | \\[nrt]""",
+    "symbol": rf"""
+        (?:(?={_EMOJI}|[0-9\#*]\ufe0f?\u20e3)\X)+
+        | (?<!\S)(?:[:;=]['-]?[()DPp]+|<3|\^_*\^|-_-|[xX]D|:[a-z0-9_+-]{{2,40}}:)(?![\w(])""",
+    "handle": r"""
+        (?<![\w&])[@\#]\w+(?:[-./@]\w+)* | (?<![\w:]):[a-z_]\w+ | (?<![\w-])(?:--[a-z][\w-]*(?:=\S*\w)?|-[a-zA-Z]\b(?!'))
+        | (?<![\w.])\.[a-zA-Z][\w-]+(?:[./][\w-]+)*(?<=(?:^|[\s("'*])\.\S{1,80}) | \*\.\w+ | \b[A-Z](?:\+\+|\#)""",
+    "telephone": r"(?<![\w.,+-])(?:\+\d{1,3}[ .-]?)?(?:\(\d{1,4}\)[ .-]?)?\d+(?:[ .-]\d{2,}|[.-]\d)+(?![\w/:]|[,-]\w)",
+    "word": r"\w+(?:(?:[-./:+=\\]|::|->|(?<=\d),(?=\d))\w+)*(?:\([\w.,=]*\)(?<!\(e?s\)))?",
+    "sign": r"[*|~^<>=\\{}⟦⟧\#@`]+",
+}
+_SPAN = regex.compile("|".join(f"(?P<{name}>{body}\n)" for name, body in _PATTERNS.items()), regex.VERBOSE)
+_WORD = regex.compile(f"(?P<word>{_PATTERNS['word']})")
+_KINDS = {"unnumbered": Kind.ORDERED, "symbol": Kind.SYMBOL, "sign": Kind.SYMBOL}
+_SUSPECT = regex.compile(
+    r"""[^\p{L}\s,.;:!?'"()-]|[.:;!?)][^\s.,"')]|[ (]-[-\w]|\s[:;]|\p{Ll}\p{Lu}|\w\(|\p{L}{41}|^[-:;]|ℹ|XD"""
+)
+_QUANTITY = regex.compile(
+    r"(?:\p{L}?\p{Ll}+-)*(?P<number>\d+(?:[.,]\d+)*)(?:-(?P<number>\d+(?:[.,]\d+)*))?"
+    r"(?:\p{L}{1,3}|[ap]\.m)?(?:[-/]\p{Ll}+)*"
+)
+_CODE = regex.compile(r"[\d_\\=+(]|::|->|\p{Ll}\p{Lu}|\w\w\.[a-z]+(?:$|[./])|\.(?:[a-z]{2}|[A-Z]{3})")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
+_LABEL = regex.compile(
+    r"(?i)\b(?:versions?|ver\.|v\.|release|build|update|sections?|chapter|clause|article|figure|fig\.|table|step"
+    r"|rule|item|paragraph|bản|mục|điều|chương|hình|bảng|bước|phần)\s$"
+)
+_NAME_BEFORE = regex.compile(r"(?P<inside>[\w,] )?\b(?P<name>\p{Ll}*\p{Lu}\p{L}+) $")
+_UNIT_AFTER = regex.compile(r"%| (?:[mb]illion|percent|times|triệu|tỷ|tỉ|lần)")
+_LETTERS_OR_SIGN = regex.compile(r"(?<=\p{L}{3})\p{No}+|[\w\p{No}]+|\X")
+_LONGEST_WORD = 40
+
+
+def find_spans(text: str, language: str, model: SentenceModel) -> Iterator[Found]:
+    """In order and apart."""
+    done = 0
+    if _SUSPECT.search(text):
+        # Scripts without spaces would join a whole clause to the address or number inside it.
+        view = _UNSPACED.sub(lambda found: " " * len(found[0]), text)
+        for start, end, kind in _by_form(view, language, model):
+            yield from _unknown(text, done, start, model)
+            yield start, end, kind
+            done = end
+    yield from _unknown(text, done, len(text), model)
+
+
+def _by_form(text: str, language: str, model: SentenceModel) -> Iterator[Found]:
+    for found in _SPAN.finditer(text):
+        if found.lastgroup == "telephone" and not _is_telephone(found[0], language):
+            matches = list(_WORD.finditer(text, *found.span()))
+        else:
+            matches = [found]
+        for match in matches:
+            if match.lastgroup != "word" or _is_code(match, text, language, model):
+                yield *match.span(), _KINDS.get(match.lastgroup, Kind.WORD)
+
+
+def _is_telephone(text: str, language: str) -> bool:
+    if sum(map(str.isdigit, text)) < 7 or is_ordinary(text, language):
+        return False
+    return text[0] in "+(0" or len(regex.findall(r"[ .-]", text)) > 1 or "-" in text
+
+
+def _is_code(match: regex.Match[str], text: str, language: str, model: SentenceModel) -> bool:
+    word = match[0]
+    if len(word) > _LONGEST_WORD:
+        return not all(part.isalpha() and len(part) < 20 for part in regex.split("[-/]", word))
+    if word.isalpha() and word[1:].islower():
+        return False
+    if quantity := _QUANTITY.fullmatch(word):
+        return any(
+            _is_identifier(number, match, text, language, model) for number in quantity.captures("number")
+        )
+    if word.count("/") > 1 and not all(is_common(part, model) for part in word.split("/")):
+        return True
+    return _CODE.search(word) is not None
+
+
+def _is_identifier(
+    number: str, match: regex.Match[str], text: str, language: str, model: SentenceModel
+) -> bool:
+    """Whether a number names something, as a version or an account does, rather than counts it."""
+    if number.isdigit():
+        return len(number) > 6 or (number[0] == "0" and len(number) > 1) or not number.isascii()
+    if not is_ordinary(number, language):
+        return True
+    parts = number.split(".")
+    if len(parts) == 4 and all(part.isdigit() and part != "000" and int(part) < 256 for part in parts):
+        return True
+    before = text[max(0, match.start() - 40) : match.start()]
+    if "," in number or match[0] != number or _UNIT_AFTER.match(text, match.end()):
+        return False
+    if is_ordinary(number, "vi") and language != "en":  # thousands
+        return False
+    name = _NAME_BEFORE.search(before)
+    return bool(_LABEL.search(before) or (name and (name["inside"] or not is_common(name["name"], model))))
+
+
+def _unknown(text: str, start: int, end: int, model: SentenceModel) -> Iterator[Found]:
+    """A word with an unknown letter is kept whole, since its rest would mean nothing."""
+    unknown = {
+        character
+        for character in set(text[start:end])
+        if not (model.knows(character) or model.knows(character.lower()) or character.isspace())
+    } - set("\ufffc—–")
+    if unknown:
+        for match in _LETTERS_OR_SIGN.finditer(text, start, end):
+            if not unknown.isdisjoint(match[0]):
+                for part in regex.finditer(r"[^\s\ufffc]+", text, pos=match.start(), endpos=match.end()):
+                    is_word = regex.search(r"[\p{L}\p{Nd}\p{Sc}¼-¾⅐-⅞]", part[0])
+                    yield *part.span(), Kind.WORD if is_word else Kind.SYMBOL

@@ -1,0 +1,62 @@
+"""Inputs on which translation systems fail, through the shipped model. The expectations are model-labelled.
+
+`unchanged`: the output is the input. `keeps`: each string comes as often as in the input. `says`, `lacks`:
+each string, or none, comes in any case. `like`: the output is that of this other input. `matches`: a regular
+expression for the whole output. `capitals`: no lower-case letter. `longest`: at most so many characters.
+"""
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+CASES = [
+    json.loads(line)
+    for line in (Path(__file__).parent / "cases.jsonl").read_text("utf-8").split("\n")
+    if line
+]
+
+
+@pytest.fixture(scope="module")
+def outputs(translator):
+    """All at once, so that they share batches."""
+
+    def translate(case, field):
+        options = {name: case[name] for name in ("format", "glossary") if name in case}
+        return translator.translate(
+            case[field], case.get("source", "en"), case.get("target", "vi"), **options
+        )[0].text
+
+    with ThreadPoolExecutor(16) as pool:
+        return [
+            {field: pool.submit(translate, case, field) for field in ("text", "like") if field in case}
+            for case in CASES
+        ]
+
+
+def bare(text):
+    return re.sub("[\"'“”‘’\u200b-\u200f\u2060\ufeff\xad]", "", text)
+
+
+@pytest.mark.parametrize(
+    "number", range(len(CASES)), ids=[f"{n}-{case['kind']}" for n, case in enumerate(CASES, 1)]
+)
+def test_case(outputs, number):
+    case, output = CASES[number], outputs[number]["text"].result()
+    assert bool(output) == bool(case["text"])
+    if case.get("unchanged"):
+        assert output == case["text"]
+    for kept in case.get("keeps", []):
+        assert output.count(kept) == case["text"].count(kept), output
+    for said in case.get("says", []):
+        assert said.lower() in output.lower()
+    for lacked in case.get("lacks", []):
+        assert lacked.lower() not in output.lower()
+    if "like" in case:
+        assert bare(output) == bare(outputs[number]["like"].result())
+    assert re.fullmatch(case.get("matches", ".*"), output, re.DOTALL), output
+    if case.get("capitals"):
+        assert output == output.upper()
+    assert len(output) <= case.get("longest", len(output))
