@@ -70,7 +70,7 @@ def _figure(maps: AttentionMaps, sentence: PhraseMap | AlignmentMap) -> _Figure:
 
 
 def _token_label(token: str, index: int) -> str:
-    """A piece that continues a word gets a dot in front, which is easier to read than SentencePiece's mark."""
+    """A dot before each piece that continues a word is easier to read than the marks of word starts."""
     if re.fullmatch("<0x[2-7][0-9A-F]>", token):  # an ASCII character that has no piece of its own
         token = chr(int(token[3:5], 16))
     continues = index > 0 and token[:1].isalnum()

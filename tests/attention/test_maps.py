@@ -1,0 +1,129 @@
+import json
+import subprocess
+import sys
+
+import numpy
+import pytest
+import torch
+
+from phraseattn.inference.attention import KINDS, draw, to_json
+from phraseattn.inference.attention.collect import collect
+from phraseattn.inference.attention.maps import Sentence
+from phraseattn.inference.decoding.engine import Engine
+from phraseattn.inference.decoding.jobs import EngineSettings
+from phraseattn.inference.decoding.scheduler import Scheduler
+from phraseattn.model.errors import InputError
+from phraseattn.model.folder import load_model
+from phraseattn.model.network import Trace
+from tests.toy import toy_model
+
+SENTENCES = ["the dog sees a red house.", "a"]
+HAS = {
+    "transformer": ["alignment"],
+    "rnnsearch": ["alignment"],
+    "no-phrase": ["alignment", "gate"],
+    "slot-attention": ["phrase", "alignment", "gate"],
+    "ppc": KINDS,
+    "learning-phrase": KINDS,
+    "phraseattn": KINDS,
+}
+
+
+@pytest.fixture(scope="module")
+def maps_of():
+    scheduler, settings = Scheduler(), EngineSettings(beam_size=2, batch_sentences=2, path="reference")
+    yield lambda model, kind, sentences=SENTENCES: collect(
+        scheduler, Engine(model, "cpu", settings), sentences, "vi", kind
+    )
+    scheduler.close()
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    return load_model("en-vi")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("architecture", HAS)
+def test_a_model_shows_what_it_has_and_names_that_when_asked_for_more(maps_of, architecture, kind):
+    if kind not in HAS[architecture]:
+        with pytest.raises(InputError, match=f"has no .*; set kind to {' or '.join(HAS[architecture])}."):
+            maps_of(toy_model(architecture), kind)
+        return
+    maps = maps_of(toy_model(architecture), kind)
+    assert draw(maps, "png").startswith(b"\x89PNG")
+    sentences = json.loads(json.dumps(to_json(maps), allow_nan=False))["sentences"]
+    assert [sentence["text"] for sentence in sentences] == SENTENCES
+    for sentence in sentences:
+        tokens, phrases = sentence["tokens"], sentence.get("phrases")
+        assert tokens[-1] == "</s>"
+        if kind == "phrase":
+            iterations = 3 if architecture in ("phraseattn", "slot-attention") else 1
+            assert numpy.shape(sentence["weights"]) == (2, iterations, len(tokens), len(phrases))
+            assert [i for p in phrases for i in range(p["start"], p["end"])] == list(range(len(tokens)))
+            assert (sentence["ppc"] is None) == (architecture == "slot-attention")
+        if kind == "alignment":
+            assert numpy.shape(sentence["weights"]) == (len(sentence["target_tokens"]), len(tokens))
+        if kind in ("phrase", "alignment"):
+            assert numpy.sum(sentence["weights"], -1) == pytest.approx(1, abs=1e-4)
+        if kind in ("phrase", "gate"):
+            assert numpy.shape(sentence["gate"]) == (2, len(tokens))
+        if kind == "ppc":
+            totals = numpy.add.reduceat(sentence["ppc"], [phrase["start"] for phrase in phrases], axis=1)
+            assert totals == pytest.approx(1, abs=1e-4)
+
+
+def test_a_layer_and_an_iteration_pick_the_networks_own_weights(maps_of):
+    model, trace = toy_model(), Trace()
+    reply = to_json(maps_of(model, "phrase"), layer=2, iteration=3)
+    source = model.vocabulary.encode_source(SENTENCES[0], "vi")
+    model.network.encode(torch.tensor([source]), torch.tensor([len(source)]), trace)
+    assert (reply["layers"], reply["iterations"], reply["weights_from"]) == ([2], [3], "dsa")
+    for name, expected in (("weights", trace.slot_attention[1][:, 2:]), ("gate", trace.gates[1])):
+        torch.testing.assert_close(torch.tensor(reply["sentences"][0][name]), expected)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "kind", "choice", "message"),
+    [
+        ("phraseattn", "phrase", {"layer": 0}, "layer must be between 1 and 2"),
+        ("phraseattn", "phrase", {"iteration": 4}, "iteration must be between 1 and 3"),
+        ("ppc", "phrase", {"iteration": 2}, "iteration must be 1 "),
+        ("phraseattn", "gate", {"iteration": 1}, "leave iteration out"),
+        ("rnnsearch", "alignment", {"layer": 1}, "leave layer out"),
+    ],
+)
+def test_a_layer_or_iteration_that_is_not_there_is_refused(maps_of, architecture, kind, choice, message):
+    maps = maps_of(toy_model(architecture), kind)
+    with pytest.raises(InputError, match=message):
+        to_json(maps, **choice)
+    with pytest.raises(InputError, match=message):
+        draw(maps, "svg", **choice)
+
+
+def test_an_unknown_kind_is_refused(maps_of):
+    with pytest.raises(InputError, match="kind must be one of"):
+        maps_of(toy_model(), "heads")
+
+
+def test_protected_spans_and_bytes_are_shown_as_their_text(maps_of, shipped):
+    sentences = [Sentence("Open ⟦0⟧ now.", {"⟦0⟧": "https://a.example"}), "$5"]
+    link, price = maps_of(shipped, "phrase", sentences).sentences
+    assert link.text == "Open https://a.example now."
+    assert "https://a.example" in link.tokens
+    assert "<0x24>" in price.tokens
+    assert [phrase.text for phrase in price.phrases] == ["$5", "</s>"]
+    assert "https://a.example" in maps_of(shipped, "alignment", sentences).sentences[0].translation
+
+
+def test_the_shipped_model_aligns_words_that_change_places(maps_of, shipped):
+    (found,) = maps_of(shipped, "alignment", ["She bought a red car."]).sentences
+    best = dict(
+        zip(found.target_tokens, numpy.take(found.tokens, found.weights[:, :-1].argmax(1)), strict=True)
+    )
+    assert (best["▁mua"], best["▁xe"], best["▁đỏ"]) == ("▁bought", "▁car", "▁red")
+
+
+def test_drawing_imports_no_pytorch():
+    code = "import sys, phraseattn.inference.attention; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
