@@ -149,9 +149,9 @@ class Transformer(Network):
     def align(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
         trace = Trace()
         self.decode(self.encode(source, lengths), target, trace)
-        layer = self.config.alignment_layer or max(1, self.config.decoder_layers - 1)
+        layer = self.config.alignment_layer or max(1, (self.config.decoder_layers - 1) // 2)
         heads = [head - 1 for head in self.config.alignment_heads] or slice(None)
-        # A token aligns best at the step that takes it as input, one after the step that predicts it.
+        # Early layers look at the source of the token that they take as input; late ones look ahead.
         return trace.cross_attention[layer - 1][:, heads, 1:].mean(1)
 
     def state_shapes(self, slots: int, beams: int) -> dict[str, tuple[int, ...]]:

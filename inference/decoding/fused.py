@@ -80,7 +80,9 @@ class FusedTransformer:
         k, matrix = self.kernels, self._matrix
         keys_values = k.linear(d, matrix(dsa.kv))
         for _ in range(dsa.iterations):
-            updates = k.slot_updates(k.linear(slots, matrix(dsa.q), self._norm(dsa.norm)), keys_values, lengths)
+            updates = k.slot_updates(
+                k.linear(slots, matrix(dsa.q), self._norm(dsa.norm)), keys_values, lengths
+            )
             from_input = k.linear(updates, matrix(dsa.gru.input))
             slots = k.gru_update(from_input, k.linear(slots, matrix(dsa.gru.state)), slots)
             hidden = k.linear(slots, matrix(dsa.ffn.up), self._norm(dsa.ffn_norm), activation="relu")
@@ -99,7 +101,9 @@ class FusedTransformer:
     def _feed_forward(self, x: Tensor, norm: nn.Module, ffn: FeedForward) -> Tensor:
         return self._leave(self._enter(x, norm, ffn.up, activation=ffn.activation), x, norm, ffn.down)
 
-    def _enter(self, x: Tensor, norm: nn.Module, *linears: nn.Linear, activation: str | None = None) -> Tensor:
+    def _enter(
+        self, x: Tensor, norm: nn.Module, *linears: nn.Linear, activation: str | None = None
+    ) -> Tensor:
         """A sublayer's first product, with its norm if that comes before."""
         before = self._norm(norm) if self.pre_norm else None
         return self.kernels.linear(x, self._matrix(*linears), before, activation=activation)

@@ -4,28 +4,25 @@ from collections.abc import Callable, Hashable
 
 import torch
 
-from phraseattn.inference.decoding.paths import Replayer
 
-
-class GraphPool:
-    """Graphs that never run at the same time, and so share their working memory."""
+class GraphReplayer:
+    """Its graphs never run at once and keep no tensor of their own, so they share one memory pool."""
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
         self._stream = torch.cuda.Stream(device)
         self._pool = torch.cuda.graph_pool_handle()
+        self._graphs: dict[tuple[Hashable, ...], torch.cuda.CUDAGraph | None] = {}
 
-    def new_replayer(self) -> Replayer:
-        graphs: dict[tuple[Hashable, ...], torch.cuda.CUDAGraph] = {}
-
-        def replay(key: tuple[Hashable, ...], work: Callable[[], None]) -> None:
-            with torch.cuda.device(self._device):
-                if key in graphs:
-                    graphs[key].replay()
-                else:
-                    graphs[key] = self._run_and_capture(work)
-
-        return replay
+    def __call__(self, key: tuple[Hashable, ...], work: Callable[[], None]) -> None:
+        with torch.cuda.device(self._device):
+            if key not in self._graphs:
+                self._graphs[key] = None  # a shape whose capture fails runs uncaptured from then on
+                self._graphs[key] = self._run_and_capture(work)
+            elif graph := self._graphs[key]:
+                graph.replay()
+            else:
+                work()
 
     def _run_and_capture(self, work: Callable[[], None]) -> torch.cuda.CUDAGraph:
         # The first run is the real one, and compiles what it needs. A capture executes nothing.
@@ -41,6 +38,9 @@ class GraphPool:
                     work()
                 finally:
                     graph.capture_end()
+        except Exception:
+            self._pool = torch.cuda.graph_pool_handle()  # a pool whose only graph is gone cannot be reused
+            raise
         finally:
             caller.wait_stream(self._stream)
         return graph

@@ -54,7 +54,7 @@ class Beams:
             owed=filled(0, width),
             room=filled(0, width),
             history=filled(0, width, length),
-            ancestors=filled(0, width, length),
+            ancestors=filled(0, width, length) + torch.arange(width, device=device)[:, None],
         )
 
     def begin(self, slots: Sequence[int], jobs: Sequence[Job], common_rules: numpy.ndarray) -> None:

@@ -64,7 +64,9 @@ def difference_from_reference(path: Path, model: Model, rules: numpy.ndarray, wi
     lane: Lane[Job] = Lane(path, 2, width, rules, end)
     differences = []
     for lengths in ((3, 26), (25, 7)):  # the second batch replays what the first recorded
-        sources = [(*generator.choices(words, k=min(length, config.max_length) - 1), end) for length in lengths]
+        sources = [
+            (*generator.choices(words, k=min(length, config.max_length) - 1), end) for length in lengths
+        ]
         jobs = [Job(source, start, width, max_length=8) for source in sources]
         lane.admit([(job, job) for job in jobs])
         finished = [result for _ in range(8) if lane.running for result in lane.step()]

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from phraseattn.inference.decoding.fused import FusedTransformer
-from phraseattn.inference.decoding.graphs import GraphPool
+from phraseattn.inference.decoding.graphs import GraphReplayer
 from phraseattn.inference.decoding.kernels.native import NativeKernels
 from phraseattn.inference.decoding.kernels.plain import Kernels
 from phraseattn.inference.decoding.paths import Path, Replayer
@@ -54,10 +54,9 @@ class _Captured(Path):
     tolerance = 0.03
     steps_per_look = 4
     encoder_tokens = 8192
-    _graphs: GraphPool
 
     def new_replayer(self) -> Replayer:
-        return self._graphs.new_replayer()
+        return GraphReplayer(self.device)
 
     def padded_batch(self, sentences: int, capacity: int) -> int:
         size = _power_of_two(sentences)
@@ -75,7 +74,6 @@ class GraphPath(_Captured):
         for module in self.network.modules():
             if isinstance(module, torch.nn.GRU):
                 module.flatten_parameters()
-        self._graphs = GraphPool(self.device)
 
 
 class TritonPath(_Captured, FusedPath):
@@ -83,7 +81,6 @@ class TritonPath(_Captured, FusedPath):
         from phraseattn.inference.decoding.kernels.gpu import TritonKernels  # CPU builds have no Triton
 
         FusedPath.__init__(self, network, TritonKernels())
-        self._graphs = GraphPool(self.device)
 
 
 def _power_of_two(number: int) -> int:

@@ -46,7 +46,11 @@ class Kernels:
         return Matrix(weight.to(self.dtype), bias.to(self.dtype), len(bias))
 
     def embed(
-        self, embedding: Embedding, tokens: Tensor, positions: Tensor | None = None, slots: Tensor | None = None
+        self,
+        embedding: Embedding,
+        tokens: Tensor,
+        positions: Tensor | None = None,
+        slots: Tensor | None = None,
     ) -> Tensor:
         """Whole sentences [B, S], or with `positions` [N] and `slots` one token for each beam."""
         if positions is None:

@@ -31,7 +31,11 @@ class NativeKernels(Kernels):
         return Matrix(panels.contiguous(), columns.contiguous(), outputs)
 
     def embed(
-        self, embedding: Embedding, tokens: Tensor, positions: Tensor | None = None, slots: Tensor | None = None
+        self,
+        embedding: Embedding,
+        tokens: Tensor,
+        positions: Tensor | None = None,
+        slots: Tensor | None = None,
     ) -> Tensor:
         count, width = tokens.shape[1], embedding.table.shape[1]
         out = self._empty(len(tokens if slots is None else slots), count, width)
@@ -69,7 +73,13 @@ class NativeKernels(Kernels):
     ) -> Tensor:
         out, (_, count, width) = self._empty(*queries.shape), queries.shape
         size = keys_values.element_size()
-        layout = count, queries.stride(1), keys_values.stride(0) * size, keys_values.stride(1) * size, size == 2
+        layout = (
+            count,
+            queries.stride(1),
+            keys_values.stride(0) * size,
+            keys_values.stride(1) * size,
+            size == 2,
+        )
         tensors = queries, keys_values, lengths, slots, out
         self._launch("attend", _rows(out), TYPICAL_TOKENS * width, *tensors, *layout, width, heads)
         return out
@@ -102,7 +112,11 @@ class NativeKernels(Kernels):
         return out
 
     def slot_updates(self, queries: Tensor, keys_values: Tensor, lengths: Tensor) -> Tensor:
-        out, (sentences, phrases, width), span = self._empty(*queries.shape), queries.shape, keys_values.shape[1]
+        out, (sentences, phrases, width), span = (
+            self._empty(*queries.shape),
+            queries.shape,
+            keys_values.shape[1],
+        )
         arguments = queries, keys_values, lengths, out, span, phrases, width
         self._launch("slot_updates", sentences, span * phrases * width / 4, *arguments)
         return out
@@ -119,7 +133,10 @@ class NativeKernels(Kernels):
 
     def top_tokens(self, logits: Tensor, beams: Beams, slots: Tensor) -> tuple[Tensor, Tensor]:
         sentences, width, vocabulary = logits.shape
-        best, ids = self._empty(sentences, width, width), self._empty(sentences, width, width, dtype=torch.int64)
+        best, ids = (
+            self._empty(sentences, width, width),
+            self._empty(sentences, width, width, dtype=torch.int64),
+        )
         self._launch("top_tokens", _rows(logits), 2 * vocabulary, *_fields(beams), slots, logits, best, ids)
         return best, ids
 

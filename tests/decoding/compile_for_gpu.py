@@ -1,0 +1,50 @@
+"""Compiles, without running them, the kernels that a model launches: `python -m ... MODEL CAPABILITY`.
+
+Triton's interpreter accepts programs that its compiler refuses, and the compiler needs no GPU.
+"""
+
+import json
+import sys
+from types import SimpleNamespace
+
+import torch
+import triton
+from triton.backends.compiler import GPUTarget
+
+from phraseattn.inference.decoding.kernels.gpu import TritonKernels
+from phraseattn.inference.decoding.search import Beams
+from phraseattn.inference.decoding.tuned import FusedPath
+from phraseattn.model.folder import load_model
+
+
+def main(model, capability):
+    target, shared_bytes = GPUTarget("cuda", int(capability), 32), {}
+    triton.runtime.driver.set_active(
+        SimpleNamespace(
+            get_current_device=lambda: 0,
+            get_current_stream=lambda device: 0,
+            get_current_target=lambda: target,
+        )
+    )
+
+    def compile_only(kernel, grid):
+        def launch(*arguments, **options):
+            compiled = kernel.warmup(*arguments, grid=grid, **options)
+            assert compiled.asm["cubin"]
+            shared_bytes[compiled.name] = max(compiled.metadata.shared, shared_bytes.get(compiled.name, 0))
+
+        return launch
+
+    triton.JITFunction.__getitem__ = compile_only
+    path = FusedPath(load_model(model).network, TritonKernels())
+    path.state_dtype, config = torch.float16, path.config
+    state, slots = path.new_state(40, 5), torch.arange(40)
+    beams = Beams.allocate(40, 5, config.max_target_length, config.vocabulary_size, path.device)
+    path.start(state, slots[:1], torch.ones(1, 16, dtype=torch.int64), torch.tensor([9]))
+    path.step(state, beams, slots, 0, 0)
+    print(json.dumps(shared_bytes))
+
+
+if __name__ == "__main__":
+    with torch.inference_mode():
+        main(*sys.argv[1:])

@@ -1,0 +1,160 @@
+"""The tuned paths as wholes, and the check that chooses among them."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from phraseattn.inference.decoding import selection, tuned
+from phraseattn.inference.decoding.engine import Engine
+from phraseattn.inference.decoding.fused import can_fuse
+from phraseattn.inference.decoding.jobs import EngineSettings
+from phraseattn.inference.decoding.kernels.native import NativeKernels, library
+from phraseattn.inference.decoding.kernels.plain import Kernels
+from phraseattn.model.errors import DeviceError
+from phraseattn.model.folder import load_model
+from tests.decoding.support import random_jobs, rescore, twin_kernels
+from tests.toy import ARCHITECTURES, toy_model
+
+FUSED = ["transformer", "phraseattn", "no-phrase", "ppc", "post-norm"]
+needs_native = pytest.mark.skipif(not library.supported_builds(), reason="needs x86-64 with AVX2")
+
+
+def offer(monkeypatch, build):
+    monkeypatch.setattr(selection, "tuned_paths", lambda network: {"tried": lambda: build(network)})
+
+
+def assert_scores_hold(scheduler, engine, jobs, tolerance):
+    assert engine.refused_paths == {}
+    for job, found in zip(jobs, scheduler.submit(engine, jobs).result(), strict=True):
+        assert len(found) == job.beam_size
+        for one in found:
+            assert one.score == pytest.approx(
+                rescore(engine.model, job, one.tokens) / one.length, abs=tolerance
+            )
+
+
+@pytest.mark.parametrize("architecture", FUSED)
+def test_the_fused_network_is_the_reference_network(monkeypatch, scheduler, architecture):
+    offer(monkeypatch, lambda network: tuned.FusedPath(network, Kernels()))
+    model = toy_model(architecture, source_vocabulary_size=70, scale_embeddings=False)
+    engine = Engine(model, "cpu", EngineSettings(batch_sentences=3))
+    assert_scores_hold(scheduler, engine, random_jobs(model, 5), 1e-4)
+
+
+@needs_native
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("architecture", FUSED)
+def test_the_int8_path_is_near_the_reference_and_blind_to_neighbours(scheduler, architecture, threads):
+    before = torch.get_num_threads()
+    scheduler.call(lambda: torch.set_num_threads(threads)).result()
+    try:
+        engine = Engine(toy_model(architecture, width=90, heads=3), "cpu", EngineSettings(batch_sentences=5))
+        assert engine.path.name.startswith("int8-")
+        jobs = random_jobs(engine.model, 8, longest=64) + random_jobs(engine.model, 2, beam_size=7)
+        assert_scores_hold(scheduler, engine, jobs, 0.15)
+        alone = [scheduler.submit(engine, [job]).result()[0] for job in jobs]
+        assert scheduler.submit(engine, jobs).result() == alone  # to the last bit
+    finally:
+        torch.set_num_threads(before)
+
+
+@needs_native
+def test_the_shipped_model_passes_the_check_at_load():
+    assert Engine(load_model("en-vi"), "cpu").path.name == f"int8-{library.supported_builds()[0]}"
+
+
+@needs_native
+def test_a_path_with_a_wrong_kernel_is_refused(monkeypatch, scheduler, caplog):
+    monkeypatch.setattr(NativeKernels, "gate", lambda self, alpha, h, x: h)
+    engine = Engine(toy_model(), "cpu")
+    assert engine.path.name == "reference"
+    assert "from the reference's" in engine.refused_paths["int8-avx2"]
+    assert "int8-avx2 path is not used" in caplog.text
+    assert len(scheduler.submit(engine, random_jobs(engine.model, 1)).result()[0]) == 5
+
+
+@needs_native
+def test_without_the_compiled_kernels_the_reference_serves(monkeypatch):
+    monkeypatch.setattr(library, "EXTENSION_SUFFIXES", [".absent"])
+    engine = Engine(toy_model(), "cpu")
+    assert engine.path.name == "reference"
+    assert "install gcc" in engine.refused_paths["int8-avx2"]
+
+
+def test_an_absent_gpu_is_an_error():
+    with pytest.raises(DeviceError, match="cuda:63"):
+        Engine(toy_model(), "cuda:63")
+
+
+class Capturable(TorchDispatchMode):
+    """Refuses what a CUDA graph cannot hold: a read by the host, or a tensor made from host data."""
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        name = function.overloadpacket.__name__
+        assert name not in ("item", "_local_scalar_dense", "is_nonzero", "nonzero", "lift_fresh"), name
+        if name.startswith("index") and isinstance(arguments[1], list):
+            assert all(index is None or index.dtype != torch.bool for index in arguments[1])
+        return function(*arguments, **(options or {}))
+
+
+def rehearse_graphs(device):
+    """Like a graph, repeats the first work given for a key, so work that the key does not fix goes wrong."""
+    captured = {}
+
+    def replay(key, work):
+        with Capturable():
+            captured.setdefault(key, work)()
+
+    return replay
+
+
+@pytest.mark.parametrize("architecture", ["phraseattn", "slot-attention", "learning-phrase", "rnnsearch"])
+def test_the_graph_path_rehearsed_on_a_cpu(monkeypatch, scheduler, architecture):
+    monkeypatch.setattr(tuned, "GraphReplayer", rehearse_graphs)
+    offer(monkeypatch, tuned.GraphPath)
+    engine = Engine(toy_model(architecture), "cpu", EngineSettings(batch_sentences=5))
+    scheduler.call(engine.lane(5).warm_up).result()
+    assert_scores_hold(scheduler, engine, random_jobs(engine.model, 7), 0.02)
+
+
+def test_the_triton_path_in_the_interpreter(monkeypatch, scheduler):
+    twin_kernels("triton-interpreter")
+    monkeypatch.setattr(tuned, "GraphReplayer", lambda device: lambda key, work: work())
+    monkeypatch.setattr(tuned.TritonPath, "steps_per_look", 2)
+    model = toy_model(encoder_layers=1, decoder_layers=1, iterations=1, max_length=8)
+    engine = Engine(model, "cpu", EngineSettings(beam_size=2, batch_sentences=2, path="reference"))
+    engine.path = tuned.TritonPath(model.network)
+    assert_scores_hold(scheduler, engine, random_jobs(model, 3, longest=8, beam_size=2, max_length=4), 0.02)
+
+
+def test_the_triton_kernels_compile_for_a_gpu():
+    pytest.importorskip("triton")
+    command = [sys.executable, "-m", "tests.decoding.compile_for_gpu", "en-vi", "90"]
+    done = subprocess.run(command, env=os.environ | {"TRITON_INTERPRET": "0"}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    shared_bytes = json.loads(done.stdout)
+    assert len(shared_bytes) == 11
+    assert max(shared_bytes.values()) <= 64 * 1024
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_on_a_gpu_the_fastest_path_serves(scheduler, architecture):
+    engine = Engine(toy_model(architecture, width=96, heads=3), "auto", EngineSettings(batch_sentences=48))
+    assert engine.path.name == ("cuda-triton" if can_fuse(engine.model.network) else "cuda-graphs")
+    scheduler.call(engine.warm_up).result()
+    jobs = [job for size in (1, 3, 5, 16) for job in random_jobs(engine.model, 40, size, 64, beam_size=size)]
+    assert_scores_hold(scheduler, engine, jobs, 0.03)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("build", [tuned.TritonPath, tuned.GraphPath])
+def test_on_a_gpu_the_shipped_model_is_near_the_reference(monkeypatch, scheduler, build):
+    offer(monkeypatch, build)
+    engine = Engine(load_model("en-vi"), "cuda", EngineSettings(batch_sentences=64))
+    assert_scores_hold(scheduler, engine, random_jobs(engine.model, 100, longest=128, max_length=50), 0.03)

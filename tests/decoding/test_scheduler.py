@@ -1,0 +1,121 @@
+import threading
+
+import pytest
+import torch
+
+from phraseattn.inference.decoding.engine import Engine
+from phraseattn.inference.decoding.jobs import EngineSettings
+from phraseattn.inference.decoding.lane import Lane
+from phraseattn.model.errors import DeviceError
+from tests.decoding.support import random_jobs
+from tests.toy import toy_model
+
+
+@pytest.fixture
+def engine():
+    return Engine(toy_model(), "cpu", EngineSettings(batch_sentences=4, path="reference"))
+
+
+def hold(scheduler):
+    """Keeps the scheduler busy until the event is set, so that submissions arrive together."""
+    entered, go = threading.Event(), threading.Event()
+    scheduler.call(lambda: (entered.set(), go.wait(60)))
+    assert entered.wait(60)
+    return go
+
+
+def fail_once(monkeypatch, owner, name, error):
+    def fail(*arguments):
+        monkeypatch.setattr(owner, name, original)
+        raise error
+
+    original = getattr(owner, name)
+    monkeypatch.setattr(owner, name, fail)
+
+
+def test_requests_share_a_batch(scheduler, engine):
+    waits, go = [], hold(scheduler)
+    scheduler.on_wait = waits.append
+    futures = [scheduler.submit(engine, [job]) for job in random_jobs(engine.model, 4, max_length=2)]
+    assert scheduler.stalled_seconds > 0
+    go.set()
+    assert [len(future.result(60)) for future in futures] == [1, 1, 1, 1]
+    assert (scheduler.statistics.filled_slots, scheduler.statistics.offered_slots) == (8, 8)  # two full steps
+    assert len(waits) == 4
+
+
+def test_a_short_request_overtakes_a_document_and_cancelling_stops_the_work(scheduler, engine):
+    go, finished_before = hold(scheduler), []
+    document = scheduler.submit(engine, random_jobs(engine.model, 2000))
+    scheduler.call(lambda: None)  # one round, in which the document fills every slot
+    go.set()
+    go = hold(scheduler)
+    short = scheduler.submit(engine, random_jobs(engine.model, 1, max_length=3))
+    short.add_done_callback(
+        lambda _: (finished_before.append(scheduler.statistics.sentences), document.cancel())
+    )
+    go.set()
+    assert len(short.result(60)) == 1
+    for _ in range(2):
+        scheduler.call(lambda: None).result(60)
+    assert scheduler.statistics.waiting_sentences == scheduler.statistics.running_sentences == 0
+    assert scheduler.statistics.sentences < finished_before[0] + 4 < 1000
+
+
+def test_one_scheduler_serves_several_models(scheduler, engine):
+    other, jobs = Engine(toy_model("rnnsearch"), "cpu"), random_jobs(engine.model, 1)
+    alone = [scheduler.submit(one, jobs).result(60) for one in (engine, other)]
+    futures = [scheduler.submit(one, jobs) for one in (engine, other)]
+    assert [future.result(60) for future in futures] == alone
+    assert alone[0] != alone[1]
+
+
+@pytest.mark.parametrize("stage", ["new_state", "start", "step"])
+def test_running_out_of_memory_costs_only_the_requests_in_flight(monkeypatch, scheduler, engine, stage):
+    fail_once(monkeypatch, engine.path, stage, torch.OutOfMemoryError("CUDA out of memory"))
+    go = hold(scheduler)
+    futures = [scheduler.submit(engine, [job]) for job in random_jobs(engine.model, 5)]
+    go.set()
+    with pytest.raises(DeviceError, match="out of memory"):
+        futures[0].result(60)
+    if stage != "new_state":
+        assert len(futures[4].result(60)[0]) == 5  # it was still waiting for a slot
+    assert len(scheduler.submit(engine, random_jobs(engine.model, 6)).result(60)) == 6
+    assert scheduler.alive
+
+
+def test_a_sentence_whose_scores_are_not_finite_fails_alone(scheduler, engine):
+    good, bad = random_jobs(engine.model, 2, longest=2, max_length=9)
+    expected = scheduler.submit(engine, [good]).result(60)[0][0].tokens
+    bad = type(bad)((1,) * 30, bad.start)
+    engine.model.network.source_embed = torch.nn.Embedding.from_pretrained(
+        engine.model.network.embed.weight.index_fill(0, torch.tensor([1]), torch.nan)
+    )
+    go = hold(scheduler)
+    failed, neighbour = scheduler.submit(engine, [bad]), scheduler.submit(engine, [good])
+    go.set()
+    with pytest.raises(DeviceError, match="no finite score"):
+        failed.result(60)
+    assert neighbour.result(60)[0][0].tokens == expected
+    assert len(scheduler.submit(engine, random_jobs(engine.model, 8)).result(60)) == 8
+
+
+def test_a_lost_device_stops_the_worker_and_nothing_hangs(monkeypatch, scheduler, engine):
+    fail_once(monkeypatch, engine.path, "step", RuntimeError("illegal memory access"))
+    fail_once(monkeypatch, Lane, "clear_free_slots", RuntimeError("illegal memory access"))
+    go = hold(scheduler)
+    futures = [scheduler.submit(engine, [job]) for job in random_jobs(engine.model, 9)]
+    go.set()
+    assert all(isinstance(future.exception(60), DeviceError) for future in futures)
+    assert not scheduler.alive
+    with pytest.raises(DeviceError, match="restart"):
+        scheduler.submit(engine, random_jobs(engine.model, 1))
+
+
+def test_an_error_in_a_call_reaches_its_caller_and_closing_fails_what_is_left(scheduler, engine):
+    with pytest.raises(ZeroDivisionError):
+        scheduler.call(lambda: 1 / 0).result(60)
+    future = scheduler.submit(engine, random_jobs(engine.model, 5000))
+    scheduler.close()
+    with pytest.raises(DeviceError, match="closed"):
+        future.result(60)
