@@ -1,0 +1,103 @@
+"""Stand-ins for the text stage, which turn blocks into translated blocks without a model."""
+
+import random
+import re
+
+from phraseattn.inference.text import formats
+from phraseattn.inference.text.blocks import OBJECT, TranslatedBlock
+
+WORD = re.compile(rf"{OBJECT}|[^\W_]+")
+HOSTILE_WORDS = [
+    *["<", "&", ">", "<script>", "</b>", "<!--", "&amp;", "]]>", '"', "'", "\\", "-->", "\n", "\n\n", "\r"],
+    *[
+        "*",
+        "**",
+        "_",
+        "`",
+        "[",
+        "]",
+        "](x)",
+        "|",
+        "#",
+        "-",
+        "1.",
+        "!",
+        "~~",
+        "===",
+        "```",
+        "{",
+        "}",
+        "%",
+        "%s",
+    ],
+]
+
+
+def identity(block):
+    return TranslatedBlock(block.text, block.protected)
+
+
+def shouting(block):
+    """Changes every ASCII letter and no position, so that all markup has to be placed and written anew."""
+    text = re.sub("[a-z]+", lambda word: word[0].upper(), block.text)
+    links = tuple((word.span(), word.span()) for word in WORD.finditer(text))
+    return TranslatedBlock(text, block.protected, links)
+
+
+def assemble(block, pieces):
+    """From pieces of text, each with the span of the source that it translates, if any."""
+    text, links, landings = "", [], {}
+    for piece, source in pieces:
+        if source:
+            links.append((source, (len(text), len(text) + len(piece))))
+            if piece == OBJECT:
+                landings[source] = links[-1][1]
+        text += piece
+    return TranslatedBlock(
+        text, tuple(landings[span] for span in block.protected if span in landings), tuple(links)
+    )
+
+
+def reversing(block):
+    """The words in capitals and in the opposite order, perfectly aligned. Punctuation stays in its place."""
+    words = list(WORD.finditer(block.text))
+    gaps = WORD.split(block.text)
+    pieces = [(gaps[0], None)]
+    for word, gap in zip(reversed(words), gaps[1:], strict=True):
+        pieces += [(word[0].upper(), word.span()), (gap, None)]
+    return assemble(block, pieces)
+
+
+def hostile(seed):
+    """Drops, repeats and shuffles words and placeholders, writes markup, and aligns at random."""
+    generator = random.Random(seed)
+
+    def translate(block):
+        words = [(word[0], word.span()) for word in WORD.finditer(block.text)]
+        spans = [span for word, span in words if word != OBJECT]
+        pieces = [(word, span) for word, span in words if word == OBJECT and generator.random() < 0.97]
+        for word, span in words:
+            if word != OBJECT:
+                pieces += [
+                    (word, generator.choice([span, span, generator.choice(spans)]))
+                ] * generator.randrange(3)
+        pieces += [(word, generator.choice([None, *spans])) for word in generator.choices(HOSTILE_WORDS, k=3)]
+        generator.shuffle(pieces)
+        spaced = [part for piece in pieces for part in (piece, (generator.choice(["", " ", " ", " "]), None))]
+        return assemble(block, spaced[:-1])
+
+    return translate
+
+
+def render(text, format, translator, target="vi", alignment=False):
+    document = formats.parse(text, format, target)
+    return document.render([translator(block) for block in document.blocks], alignment)
+
+
+def translate(text, format, translator=shouting, target="vi"):
+    return render(text, format, translator, target).text
+
+
+def texts(text, format):
+    """What the model would be given, with @ for each atom."""
+    return [block.text.replace(OBJECT, "@") for block in formats.parse(text, format, "vi").blocks]
