@@ -1,0 +1,49 @@
+"""`phraseattn serve`"""
+
+from typing import Annotated, Any
+
+import typer
+
+
+def command(
+    host: Annotated[
+        str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(help="The port; 0 takes a free one.", show_default="8000")
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="DIR",
+            help="A model's folder or a shipped model's name. Repeat it to serve several.",
+            show_default="the shipped models",
+        ),
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(help="auto, cpu, cuda or cuda:N.", show_default="auto")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, such as cache_size=0. Repeats."),
+    ] = None,
+) -> None:
+    """Serve the API and the web page.
+
+    Each option and setting is also a variable: PHRASEATTN_PORT, PHRASEATTN_CACHE_SIZE and so on.
+    To ask clients for a key, put keys in PHRASEATTN_API_KEYS, separated by commas.
+    """
+    from phraseattn.service.settings import load_settings
+
+    options: dict[str, Any] = {}
+    for assignment in assignments or []:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise typer.BadParameter("write it as NAME=VALUE, such as cache_size=0.", param_hint="--set")
+        options[name.strip().lower().replace("-", "_")] = value
+    flags = {"host": host, "port": port, "model": model or None, "device": device}
+    settings = load_settings(options | {name: value for name, value in flags.items() if value is not None})
+
+    from phraseattn.service.server import serve  # after the settings' check, since PyTorch is slow to import
+
+    serve(settings)

@@ -1,0 +1,60 @@
+"""The routes and the middleware, put together."""
+
+from importlib.metadata import version
+from typing import NoReturn
+
+from fastapi import FastAPI, Request
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+
+from phraseattn.service.core import Service
+from phraseattn.service.errors import Refusal
+from phraseattn.service.middleware import Guard
+from phraseattn.service.openapi import complete_openapi
+from phraseattn.service.protocols import deepl, libre
+from phraseattn.service.routes import attention, status, translate
+from phraseattn.service.web import add_web_page
+
+DESCRIPTION = """\
+Translation with the phrase-attention Transformer. Start with `POST /translate`.
+
+Where the server has API keys, the routes with a padlock need one. Errors of our own routes are
+RFC 9457 problem documents; DeepL's and LibreTranslate's routes answer in their protocols' shapes.
+"""
+
+
+def create_app(service: Service) -> FastAPI:
+    settings = service.settings
+    app = FastAPI(
+        title="PhraseAttn",
+        version=version("phraseattn"),
+        description=DESCRIPTION,
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={HTTPException: _refuse},
+    )
+    app.state.service = service
+    for module in (translate, attention, status, deepl, libre):
+        app.include_router(module.router)
+    add_web_page(app, needs_key=bool(settings.api_keys))
+    complete_openapi(app, service)
+    app.add_middleware(Guard, settings=settings, metrics=service.metrics)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["*"],
+            expose_headers=["Retry-After", "X-Request-ID", "Content-Disposition"],
+        )
+    return app
+
+
+async def _refuse(request: Request, error: HTTPException) -> NoReturn:
+    """Hands the router's own errors to the guard, which knows each protocol's shape."""
+    headers = dict(error.headers or {})
+    if error.status_code == 405:
+        detail = f"This route does not take that method; use {headers.get('Allow', 'GET')}."
+        raise Refusal("method_not_allowed", detail, headers=headers)
+    raise Refusal("not_found", "There is no such route; /docs lists them.")

@@ -1,0 +1,101 @@
+"""What the routes of every protocol share: the translator, the limits, the keys and the queue."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from typing import Any, TypeVar
+
+from starlette.requests import Request
+
+from phraseattn.inference import Translation, Translator
+from phraseattn.inference.cancellation import Cancellation
+from phraseattn.service.admission import estimate_tokens
+from phraseattn.service.dispatch import Dispatcher
+from phraseattn.service.errors import Refusal
+from phraseattn.service.keys import Account, Keys, header_key
+from phraseattn.service.metrics import Metrics
+from phraseattn.service.settings import Settings
+
+T = TypeVar("T")
+
+_INLINE_SIZE = 10_000
+
+
+class Service:
+    def __init__(self, settings: Settings, translator: Translator, workers: Executor) -> None:
+        self.settings, self.translator, self._workers = settings, translator, workers
+        self._keys = Keys(settings.api_keys, settings.rate_limit)
+        device = next(iter(translator.engines.values())).device
+        self.dispatcher = dispatcher = Dispatcher(settings, translator.scheduler, device.type)
+        self.metrics = Metrics(translator, dispatcher.queue, dispatcher.live, dispatcher.ready)
+        directions = sorted(translator.directions)
+        self.targets = {
+            code: [target for source, target in directions if source == code]
+            for code in sorted({code for direction in directions for code in direction})
+        }
+        """Each language served, with those that it can be translated into."""
+
+    def identify(
+        self, request: Request, key: str | None = None, how: str = "the header 'Authorization: Bearer KEY'"
+    ) -> Account:
+        account = self._keys.account(key or header_key(request.headers.get("authorization")), how)
+        request.state.account = account
+        request.state.notes["key"] = account.number
+        return account
+
+    def let_in(self, request: Request, **credentials: Any) -> None:
+        """The first step of every route that runs a model."""
+        account = self.identify(request, **credentials)
+        self.dispatcher.check_ready()
+        account.spend_request()
+
+    def check_size(self, count: int, things: str, setting: str, status: int = 413) -> None:
+        if count > (limit := getattr(self.settings, setting)):
+            remedy = "send fewer" if things == "glossary entries" else "send it in parts"
+            detail = f"The request has {count:,} {things}, and the limit is {limit:,} ({setting}); {remedy}."
+            raise Refusal("too_large", detail, status=status)
+
+    def check_texts(self, texts: Sequence[str], status: int = 413) -> int:
+        """Returns their tokens, for the queue."""
+        self.check_size(len(texts), "texts", "max_texts", status)
+        characters = sum(map(len, texts))
+        self.check_size(characters, "characters", "max_characters", status)
+        return estimate_tokens(characters, len(texts))
+
+    def check_search(self, beam_size: int | None, alternatives: int, glossary: Mapping[str, str]) -> None:
+        self.check_size(len(glossary), "glossary entries", "max_glossary_entries")
+        beam_size, most = beam_size or self.settings.engine.beam_size, self.settings.max_beam_size
+        if beam_size > most:
+            raise Refusal("invalid", f"beam_size is over the limit (max_beam_size); give 1 to {most}.")
+        if alternatives >= beam_size:
+            remedy = "ask for fewer" + ", or raise beam_size" * (beam_size < most)
+            raise Refusal("invalid", f"alternatives must be below the beam size of {beam_size}; {remedy}.")
+
+    def translate(
+        self, request: Request, texts: Sequence[str], characters: int | None = None, **options: Any
+    ) -> list[Translation]:
+        """Blocks, so it belongs in work given to the dispatcher. `characters` is for texts inside a file."""
+        results = self.translator.translate(texts, **options)
+        characters = sum(map(len, texts)) if characters is None else characters
+        request.state.account.count(characters)
+        request.state.notes["characters"] = characters
+        codes = (warning.code for result in results for warning in result.warnings)
+        self.metrics.count_translation(characters, codes)
+        return results
+
+    def text_work(
+        self, cancellation: Cancellation, size: int, function: Callable[..., T], *args: Any, **kwargs: Any
+    ) -> T:
+        """Small work stays on the request's thread, where it never waits behind somebody's large file."""
+        if size <= _INLINE_SIZE:
+            return function(*args, **kwargs)
+        return self.in_worker(cancellation, function, *args, **kwargs)
+
+    def in_worker(
+        self, cancellation: Cancellation, function: Callable[..., T], *args: Any, **kwargs: Any
+    ) -> T:
+        """Blocks until another process has done some heavy text work."""
+        return cancellation.wait(self._workers.submit(function, *args, **kwargs))
+
+
+def service_of(request: Request) -> Service:
+    return request.app.state.service

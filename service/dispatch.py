@@ -1,0 +1,93 @@
+"""Runs accepted work off the event loop, and stops it when nobody waits for it any more."""
+
+import asyncio
+import contextvars
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from starlette.requests import Request
+
+from phraseattn.inference.cancellation import Cancellation
+from phraseattn.inference.decoding.scheduler import Scheduler
+from phraseattn.service.admission import TokenQueue
+from phraseattn.service.errors import Refusal
+from phraseattn.service.settings import Settings
+
+T = TypeVar("T")
+
+_LOOK_SECONDS = 0.5
+
+
+class Dispatcher:
+    def __init__(self, settings: Settings, scheduler: Scheduler, device_type: str) -> None:
+        self.queue = TokenQueue(settings.queue_tokens, settings.max_requests, device_type)
+        self.draining = False
+        """No new work is taken."""
+        self.aborting = False
+        """Accepted work is given up too."""
+        self._settings, self._scheduler = settings, scheduler
+        # A thread for each accepted request: they mostly wait, and the scheduler decides who goes first.
+        self._threads = ThreadPoolExecutor(settings.max_requests, "phraseattn-request")
+
+    def live(self) -> bool:
+        return self._scheduler.alive and self._scheduler.stalled_seconds < self._settings.stall_seconds
+
+    def ready(self) -> bool:
+        return self.live() and not self.draining
+
+    def check_live(self) -> None:
+        if not self.live():
+            state = "hangs" if self._scheduler.alive else "has stopped"
+            raise Refusal("unavailable", f"The model worker {state}; the server has to be restarted.")
+
+    def check_ready(self) -> None:
+        self.check_live()
+        if self.draining:
+            raise Refusal("draining", "The server is shutting down; try another replica, or try again later.")
+
+    async def run(self, request: Request, tokens: int, work: Callable[[Cancellation], T]) -> T:
+        self.check_ready()
+        charge, cancellation = self.queue.admit(tokens), Cancellation()
+
+        def release(ended: asyncio.Future[T]) -> None:
+            self.queue.release(charge)  # only now, so that abandoned threads cannot pile up
+            ended.exception()  # or asyncio would log one that nobody awaited
+
+        loop = asyncio.get_running_loop()
+        result = loop.run_in_executor(self._threads, contextvars.copy_context().run, work, cancellation)
+        result.add_done_callback(release)
+        departure = asyncio.ensure_future(_departure(request))
+        deadline = loop.time() + self._settings.deadline_seconds
+        try:
+            while True:
+                timeout = min(_LOOK_SECONDS, deadline - loop.time())
+                await asyncio.wait([result, departure], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+                if result.done():
+                    return result.result()
+                self._check_still_wanted(departure.done(), loop.time() >= deadline)
+        finally:
+            departure.cancel()
+            if not result.done():
+                cancellation.cancel()
+
+    def _check_still_wanted(self, client_left: bool, late: bool) -> None:
+        if client_left:
+            raise Refusal("client_left", "The client left before the reply.")
+        if late:
+            raise Refusal(
+                "deadline",
+                f"The request passed its deadline of {self._settings.deadline_seconds:g} s "
+                "(deadline_seconds); send it in parts, or when the server is less busy.",
+            )
+        if self.aborting:
+            self.check_ready()
+        self.check_live()
+
+
+async def _departure(request: Request) -> None:
+    try:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+    except Refusal:  # a GET whose unread body breaks a limit
+        pass

@@ -1,0 +1,152 @@
+"""A request's fields, from JSON, a form or the query, checked against a schema.
+
+Routes read their bodies through this and not through FastAPI, so that a key is checked before the body is
+read, a large body is parsed off the event loop, and an error is one sentence.
+"""
+
+import asyncio
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import parse_qsl
+
+import pydantic_core
+from pydantic import BaseModel, Field, ValidationError
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import Request
+
+from phraseattn.service.errors import Refusal
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+JSON, FORM, MULTIPART = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
+_INLINE_BYTES = 2**16
+_OTHER_FIELDS = 100
+_parser = ThreadPoolExecutor(1, "phraseattn-body")
+"""One thread, so that the memory of several large parses never adds up."""
+
+
+class Upload(NamedTuple):
+    name: str
+    content: bytes
+
+
+def one_of(choices: Sequence[str], note: str = "") -> Any:
+    """An annotation for a field with a few values."""
+    return Field(
+        pattern=f"^({'|'.join(choices)})$",
+        description=f"One of {', '.join(choices)}. {note}".strip(),
+        json_schema_extra={"enum": list(choices)},
+    )
+
+
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+async def read_json(request: Request, schema: type[Schema]) -> Schema:
+    """Whatever the content type says, since `curl -d` calls everything a form."""
+    body = await _body(request)
+    return await _parse(len(body), lambda: validate(schema, parse_json(body), strict=True))
+
+
+async def read_any(request: Request, schema: type[Schema], max_texts: int) -> Schema:
+    """JSON or a form of either kind, over the query's fields."""
+    kind, most = media_type(request), max_texts + _OTHER_FIELDS
+    parts = await read_multipart(request, most) if kind == MULTIPART else []
+    body, query = b"" if kind == MULTIPART else await _body(request), request.scope["query_string"]
+
+    def parse() -> Schema:
+        fields = gather(schema, _parse_form(query, most)) | gather(schema, parts)
+        if body and (kind.endswith("json") or body.lstrip().startswith(b"{")):
+            return validate(schema, fields | parse_json(body))
+        return validate(schema, fields | gather(schema, _parse_form(body, most)))
+
+    return await _parse(len(body) + len(query), parse)
+
+
+async def read_multipart(request: Request, most_fields: int) -> list[tuple[str, str | Upload]]:
+    _refuse_compressed(request)
+    parser = MultiPartParser(request.headers, request.stream(), max_files=2, max_fields=most_fields)
+    # The body's own limit is the only one, and users' files stay off the disk.
+    parser.max_part_size = parser.spool_max_size = 2**62
+    try:
+        form = await parser.parse()
+    except MultiPartException as error:
+        cause = error.message.rstrip(".")
+        raise Refusal("malformed", f"The form cannot be read ({cause}); send it as curl -F does.") from None
+    return [
+        (name, Upload(value.filename or "", value.file.read()) if isinstance(value, UploadFile) else value)
+        for name, value in form.multi_items()
+    ]
+
+
+def parse_json(content: bytes, what: str = "The request body") -> dict[str, Any]:
+    try:
+        text = content.decode(json.detect_encoding(content))
+        data = pydantic_core.from_json(text, allow_inf_nan=False, cache_strings=False)
+    except UnicodeDecodeError:
+        raise Refusal("malformed", f"{what} is not valid UTF-8; encode it so.") from None
+    except ValueError as error:
+        raise Refusal("malformed", f"{what} is not valid JSON ({error}); send a JSON object.") from None
+    if not isinstance(data, dict):
+        raise Refusal("invalid", f"{what} is JSON but not an object; send one of the form {{...}}.")
+    return data
+
+
+def gather(schema: type[BaseModel], pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A field that is repeated is a list. An optional one that is empty is absent, as HTML forms have it."""
+    lists: dict[str, list[Any]] = {}
+    for name, value in pairs:
+        field = schema.model_fields.get(name)
+        if value != "" or field is None or field.is_required():
+            lists.setdefault(name, []).append(value)
+    return {name: values[0] if len(values) == 1 else values for name, values in lists.items()}
+
+
+def validate(schema: type[Schema], fields: Mapping[str, Any], strict: bool = False) -> Schema:
+    try:
+        given = {name: value for name, value in fields.items() if value is not None}
+        return schema.model_validate(given, strict=strict)
+    except ValidationError as error:
+        errors = error.errors(include_url=False, include_context=False, include_input=False)
+        # A misspelt field is also a missing one, and the spelling is the cause.
+        first = next((found for found in errors if found["type"] == "extra_forbidden"), errors[0])
+        raise Refusal("invalid", _explain(schema, str(first["loc"][0]), first["type"])) from None
+
+
+def _explain(schema: type[BaseModel], name: str, kind: str) -> str:
+    if name not in schema.model_fields:
+        return f"There is no field {name!r}; the fields are {', '.join(schema.model_fields)}."
+    # Each description opens with a sentence that says what the value is.
+    wanted = (schema.model_fields[name].description or "A value of its type").partition(". ")[0].rstrip(".")
+    fault = "is missing" if kind == "missing" else "has a wrong value"
+    return f"The field {name!r} {fault}; give {wanted[0].lower()}{wanted[1:]}."
+
+
+async def _body(request: Request) -> bytes:
+    """Unlike `request.body()`, keeps no copy for as long as the request lives."""
+    _refuse_compressed(request)
+    return b"".join([chunk async for chunk in request.stream()])
+
+
+def _refuse_compressed(request: Request) -> None:
+    if request.headers.get("content-encoding", "identity").lower() != "identity":
+        raise Refusal("malformed", "The request body has a Content-Encoding; send it uncompressed.")
+
+
+async def _parse(size: int, parse: Callable[[], Schema]) -> Schema:
+    return parse() if size <= _INLINE_BYTES else await asyncio.wrap_future(_parser.submit(parse))
+
+
+def _parse_form(content: bytes, most: int) -> list[tuple[str, str]]:
+    try:
+        return parse_qsl(content.decode(), keep_blank_values=True, errors="strict", max_num_fields=most)
+    except UnicodeDecodeError:
+        raise Refusal("malformed", "A field is not valid UTF-8; encode it so.") from None
+    except ValueError:
+        raise Refusal(
+            "too_large", f"The request has more than {most:,} fields (max_texts); send it in parts."
+        ) from None

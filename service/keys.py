@@ -1,0 +1,72 @@
+"""API keys, and what each has used. The counts are this replica's own."""
+
+import hashlib
+import hmac
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from phraseattn.service.errors import Refusal
+
+
+class Account:
+    """One key, or everybody where there are no keys."""
+
+    def __init__(
+        self, number: int | None, rate_limit: int, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.number = number
+        """The key's place in the setting, from 1: what the log shows in place of the key."""
+        self.characters = 0
+        self._rate_limit, self._clock = rate_limit, clock
+        self._allowance, self._checked = float(rate_limit), clock()
+        self._counting = threading.Lock()
+
+    def count(self, characters: int) -> None:
+        with self._counting:
+            self.characters += characters
+
+    def spend_request(self) -> None:
+        """A token bucket that holds one minute's requests."""
+        if not self._rate_limit:
+            return
+        now, per_second = self._clock(), self._rate_limit / 60
+        self._allowance = min(self._rate_limit, self._allowance + (now - self._checked) * per_second)
+        self._checked = now
+        if self._allowance < 1:
+            wait = math.ceil((1 - self._allowance) / per_second)
+            raise Refusal(
+                "rate_limited",
+                f"This key may send {self._rate_limit} requests a minute; try again in {wait} s.",
+                headers={"Retry-After": str(wait)},
+            )
+        self._allowance -= 1
+
+
+class Keys:
+    def __init__(self, keys: Sequence[str], rate_limit: int) -> None:
+        self._accounts = [(_digest(key), Account(number, rate_limit)) for number, key in enumerate(keys, 1)]
+        self._anybody = None if keys else Account(None, 0)
+
+    def account(self, key: str | None, how: str) -> Account:
+        """`how` tells a client without a key where its protocol carries one."""
+        if self._anybody:
+            return self._anybody
+        if not key:
+            raise Refusal("unauthorized", f"This server needs an API key; send it as {how}.")
+        # Digests are all of one length, and every key is tried, so the time taken tells nothing.
+        digest = _digest(key)
+        matches = [account for known, account in self._accounts if hmac.compare_digest(known, digest)]
+        if not matches:
+            raise Refusal("unauthorized", "The API key is not known here; ask the server's operator for one.")
+        return matches[0]
+
+
+def header_key(authorization: str | None) -> str | None:
+    scheme, _, key = (authorization or "").partition(" ")
+    return key.strip() if scheme.lower() in ("bearer", "deepl-auth-key") else None
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.sha256(key.encode(errors="replace")).digest()

@@ -1,0 +1,1 @@
+"""Other services' protocols, as adapters over the one translator."""

@@ -1,0 +1,160 @@
+"""LibreTranslate's routes, under /libre/."""
+
+import re
+from collections.abc import Sequence
+from typing import Annotated, Any, NoReturn, TypeVar
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+from starlette.responses import JSONResponse, Response
+
+from phraseattn.inference import Translation
+from phraseattn.inference.cancellation import Cancellation
+from phraseattn.service.core import Service, service_of
+from phraseattn.service.errors import Refusal
+from phraseattn.service.fields import FORM, JSON, media_type, one_of, read_any
+from phraseattn.service.openapi import takes_body
+from phraseattn.service.routes import status
+from phraseattn.service.schemas import Language, Source, Target, Texts
+
+router = APIRouter(prefix="/libre", tags=["LibreTranslate"])
+
+_OWN_CODES = {"pb": "pt", "zt": "zh"}
+_SIZE_STATUS = 400
+"""This protocol's status for too much text."""
+
+
+class LibreDetectRequest(BaseModel):
+    q: Texts = Field(description="The text, or in JSON a list of texts.")
+    api_key: str | None = Field(None, description="An API key, where the server asks for one.")
+
+
+class LibreTranslateRequest(LibreDetectRequest):
+    source: Source
+    target: Target
+    format: Annotated[str, one_of(("text", "html"))] = "text"
+    alternatives: int = Field(0, ge=0, description="A whole number from 0.")
+
+
+class LibreDetection(BaseModel):
+    confidence: float = Field(description="From 0 to 100.")
+    language: str
+
+
+class LibreTranslation(BaseModel):
+    """Each field is a list where `q` was one."""
+
+    translatedText: str | list[str]
+    detectedLanguage: LibreDetection | list[LibreDetection] | None = Field(None, description="For `auto`.")
+    alternatives: list[str] | list[list[str]] | None = Field(None, description="Where they were asked for.")
+
+
+Asked = TypeVar("Asked", bound=LibreDetectRequest)
+_EXAMPLE = {"q": "I want to show you something new.", "source": "en", "target": "vi"}
+
+
+@router.post(
+    "/translate",
+    summary="Translate texts",
+    response_model=LibreTranslation,
+    openapi_extra=takes_body(LibreTranslateRequest, JSON, FORM, example=_EXAMPLE),
+)
+async def libre_translate(request: Request) -> Response:
+    service = service_of(request)
+    asked, texts = await _read(request, LibreTranslateRequest)
+    tokens = service.check_texts(texts, _SIZE_STATUS)
+    if asked.alternatives >= (most := service.settings.max_beam_size):
+        raise Refusal("invalid", f"alternatives must be below {most} (max_beam_size); ask for fewer.")
+    source, target = (_OWN_CODES.get(code.lower(), code.lower()) for code in (asked.source, asked.target))
+    alternatives = asked.alternatives if asked.format == "text" else 0
+
+    def work(cancellation: Cancellation) -> Response:
+        results = service.translate(
+            request,
+            texts,
+            source=source,
+            target=target,
+            format=asked.format,
+            alternatives=alternatives,
+            beam_size=max(service.settings.engine.beam_size, alternatives + 1),
+            cancellation=cancellation,
+        )
+        reply: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
+        if source == "auto":
+            reply["detectedLanguage"] = _detected(service, texts, results)
+        if asked.alternatives:
+            reply["alternatives"] = [_other_texts(result) for result in results]
+        single = isinstance(asked.q, str)
+        return JSONResponse({name: values[0] if single else values for name, values in reply.items()})
+
+    return await service.dispatcher.run(request, tokens, work)
+
+
+@router.post(
+    "/detect",
+    summary="Detect a text's language",
+    openapi_extra=takes_body(LibreDetectRequest, JSON, FORM, example={"q": "Tôi muốn cho các bạn xem."}),
+)
+async def libre_detect(request: Request) -> list[LibreDetection]:
+    service = service_of(request)
+    _, texts = await _read(request, LibreDetectRequest)
+    tokens = service.check_texts(texts, _SIZE_STATUS)
+    (found,) = await service.dispatcher.run(
+        request, tokens, lambda _: service.translator.detect(["\n".join(texts)])
+    )
+    if found.language is None:
+        return [LibreDetection(confidence=0, language="en")]
+    return [LibreDetection(confidence=round(100 * found.confidence), language=found.language)]
+
+
+@router.get("/languages", summary="List the languages")
+async def libre_languages(request: Request) -> list[Language]:
+    return status.served_languages(service_of(request))
+
+
+router.add_api_route("/languages", libre_languages, methods=["POST"], include_in_schema=False)
+router.add_api_route("/health", status.ready, include_in_schema=False)
+
+
+@router.post("/translate_file", include_in_schema=False, response_model=None)
+@router.get("/download_file/{name:path}", include_in_schema=False, response_model=None)
+async def libre_files() -> NoReturn:
+    raise Refusal(
+        "invalid", "This server stores no files; POST /translate/file answers with the file itself."
+    )
+
+
+@router.post("/suggest", include_in_schema=False, response_model=None)
+async def libre_suggest() -> NoReturn:
+    raise Refusal("invalid", "This server stores no suggestions; POST /translate takes a glossary instead.")
+
+
+async def _read(request: Request, schema: type[Asked]) -> tuple[Asked, list[str]]:
+    service = service_of(request)
+    asked = await read_any(request, schema, service.settings.max_texts)
+    if service.settings.api_keys and not asked.api_key and "authorization" not in request.headers:
+        raise Refusal(
+            "unauthorized", "This server needs an API key; send it as the field api_key.", status=400
+        )
+    service.let_in(request, key=asked.api_key, how="the field api_key")
+    if not asked.q:
+        raise Refusal("invalid", "The field 'q' is empty; give the text.")
+    texts = [asked.q] if isinstance(asked.q, str) else asked.q
+    if media_type(request) != JSON:  # browsers write every line end of a form as CRLF
+        texts = [re.sub(r"\r\n?", "\n", text) for text in texts]
+    return asked, texts
+
+
+def _detected(service: Service, texts: Sequence[str], results: Sequence[Translation]) -> list[dict[str, Any]]:
+    """The language that was used, with no confidence where the text alone did not show it."""
+    return [
+        {
+            "confidence": 100 * round(found.confidence, 2) * (found.language == result.source),
+            "language": result.source,
+        }
+        for result, found in zip(results, service.translator.detect(texts), strict=True)
+    ]
+
+
+def _other_texts(result: Translation) -> list[str]:
+    return list(dict.fromkeys(other.text for other in result.alternatives if other.text != result.text))

@@ -1,0 +1,71 @@
+"""Routes that run no model. They need no key, and answer from the event loop however long the queue is."""
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import generate_latest
+from starlette.responses import PlainTextResponse
+
+from phraseattn.inference.attention.maps import kinds_of
+from phraseattn.inference.decoding.engine import Engine
+from phraseattn.inference.text.languages import language_name
+from phraseattn.service.core import Service, service_of
+from phraseattn.service.schemas import Health, Language, LanguagesReply, ModelEntry, ModelsReply
+
+router = APIRouter(tags=["Server"])
+
+
+@router.get("/models", summary="List the models")
+async def models(request: Request) -> ModelsReply:
+    engines = service_of(request).translator.engines
+    return ModelsReply(models=[_describe(name, engine) for name, engine in engines.items()])
+
+
+@router.get("/languages", summary="List the languages")
+async def languages(request: Request) -> LanguagesReply:
+    return LanguagesReply(languages=served_languages(service_of(request)))
+
+
+@router.head("/health/live", include_in_schema=False)
+@router.get("/health/live", summary="Whether the model worker runs")
+async def live(request: Request) -> Health:
+    """503 means that the process has to be restarted."""
+    service_of(request).dispatcher.check_live()
+    return Health()
+
+
+@router.head("/health/ready", include_in_schema=False)
+@router.get("/health/ready", summary="Whether the server takes new work")
+async def ready(request: Request) -> Health:
+    """503 while the server shuts down, or is not live. A full queue does not count."""
+    service_of(request).dispatcher.check_ready()
+    return Health()
+
+
+@router.get("/metrics", summary="Prometheus metrics", response_class=PlainTextResponse)
+async def metrics(request: Request) -> Response:
+    content = generate_latest(service_of(request).metrics.registry)
+    return Response(content, media_type="text/plain; version=0.0.4; charset=utf-8")
+
+
+def served_languages(service: Service) -> list[Language]:
+    return [
+        Language(code=code, name=language_name(code), targets=targets)
+        for code, targets in service.targets.items()
+    ]
+
+
+def _describe(name: str, engine: Engine) -> ModelEntry:
+    config = engine.model.config.model
+    return ModelEntry(
+        name=name,
+        directions=[str(direction) for direction in engine.model.config.pairs],
+        architecture=config.architecture,
+        phrases=config.phrases,
+        parameters=sum(parameter.numel() for parameter in engine.model.network.parameters()),
+        encoder_layers=config.encoder_layers,
+        iterations=config.iterations if config.phrases in ("slots", "dsa") else None,
+        max_length=config.max_length,
+        attention_kinds=list(kinds_of(config)),
+        device=str(engine.device),
+        path=engine.path.name,
+        refused_paths=engine.refused_paths,
+    )

@@ -1,0 +1,49 @@
+"""POST /translate"""
+
+import pydantic_core
+from fastapi import APIRouter, Request, Response
+
+from phraseattn.inference.cancellation import Cancellation
+from phraseattn.service.core import service_of
+from phraseattn.service.fields import JSON, read_json
+from phraseattn.service.openapi import takes_body
+from phraseattn.service.schemas import TranslateReply, TranslateRequest
+
+router = APIRouter(tags=["Translation"])
+
+_LANGUAGES = {"source": "en", "target": "vi"}
+_EXAMPLES = {
+    "A sentence": {"text": "I want to show you something new.", **_LANGUAGES},
+    "A list, its language detected": {"text": ["Good morning.", "Thank you very much."], "target": "vi"},
+    "HTML": {"text": "<p>This is a <b>very important</b> idea.</p>", **_LANGUAGES, "format": "html"},
+    "A glossary": {"text": "The cloud is cheap.", **_LANGUAGES, "glossary": {"cloud": "Cloud"}},
+    "Alternatives and alignment": {
+        "text": "I love music.",
+        **_LANGUAGES,
+        "alternatives": 2,
+        "alignment": True,
+    },
+}
+
+
+@router.post(
+    "/translate",
+    summary="Translate texts",
+    response_model=TranslateReply,
+    openapi_extra=takes_body(TranslateRequest, JSON, **_EXAMPLES),
+)
+async def translate(request: Request) -> Response:
+    """Line breaks, markup, links, placeholders and numbers come through. The reply always has a list."""
+    service = service_of(request)
+    service.let_in(request)
+    asked = await read_json(request, TranslateRequest)
+    texts = [asked.text] if isinstance(asked.text, str) else asked.text
+    tokens = service.check_texts(texts)
+    service.check_search(asked.beam_size, asked.alternatives, asked.glossary)
+
+    def work(cancellation: Cancellation) -> bytes:
+        options = asked.model_dump(exclude={"text"})
+        results = service.translate(request, texts, cancellation=cancellation, **options)
+        return pydantic_core.to_json({"translations": results}, inf_nan_mode="null")
+
+    return Response(await service.dispatcher.run(request, tokens, work), media_type=JSON)

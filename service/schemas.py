@@ -1,0 +1,184 @@
+"""The shapes of our own routes. A request field's first sentence is also the remedy in its error message."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, WithJsonSchema
+
+from phraseattn.inference.attention import KINDS
+from phraseattn.inference.text.formats import FORMATS
+from phraseattn.service.fields import Upload, one_of
+
+Texts = str | Annotated[list[str], Field(fail_fast=True)]
+Target = Annotated[
+    str,
+    Field(
+        min_length=1, max_length=64, description="A language code, such as vi. Case and region are ignored."
+    ),
+]
+Source = Annotated[
+    str, Field(min_length=1, max_length=64, description="A language code, or auto to have it detected.")
+]
+ModelName = Annotated[
+    str | None,
+    Field(max_length=256, description="A model's name from /models. By default the languages choose one."),
+]
+BeamSize = Annotated[
+    int | None, Field(ge=1, description="A whole number from 1. The server's default is 5 and its limit 16.")
+]
+_GLOSSARY = "from source terms to the target terms that they must become. Whole words, case ignored."
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class TranslateRequest(_Request):
+    text: Texts = Field(description="One string, or a list of strings.")
+    source: Source = "auto"
+    target: Target
+    format: Annotated[str, one_of(FORMATS)] = "text"
+    beam_size: BeamSize = None
+    alternatives: int = Field(0, ge=0, description="A whole number from 0 and below the beam size.")
+    glossary: dict[str, str] = Field({}, description=f"An object {_GLOSSARY}")
+    alignment: bool = Field(False, description="True or false. Whether to say which words became which.")
+    model: ModelName = None
+
+
+class FileRequest(_Request):
+    file: Annotated[
+        InstanceOf[Upload],
+        WithJsonSchema(
+            {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
+        ),
+        Field(
+            description="One uploaded file, as curl -F file=@notes.md sends it. Its extension is its format."
+        ),
+    ]
+    source: Source = "auto"
+    target: Target
+    format: Annotated[str | None, one_of((*FORMATS, "docx"), "By default the extension decides.")] = None
+    encoding: str | None = Field(
+        None, max_length=64, description="An encoding's name, such as cp1252. UTF-8 and UTF-16 need none."
+    )
+    beam_size: BeamSize = None
+    glossary: Annotated[
+        str, BeforeValidator(lambda value: value.content if isinstance(value, Upload) else value)
+    ] = Field("{}", description=f"A JSON object {_GLOSSARY}")
+    model: ModelName = None
+    reply: Annotated[str, one_of(("file", "json"), "The JSON also has the warnings' messages.")] = "file"
+
+
+class Glossary(BaseModel):
+    glossary: dict[str, str] = Field(description=f"A JSON object {_GLOSSARY}")
+
+
+class AttentionRequest(_Request):
+    text: str = Field(description="The text to show.")
+    source: Source = "auto"
+    target: Target
+    kind: Annotated[str, one_of(KINDS, "/models lists the kinds that each model has.")] = "phrase"
+    format: Annotated[str, one_of(("json", "svg", "png"))] = "json"
+    layer: int | None = Field(None, ge=1, description="An encoder layer's number, from 1.")
+    iteration: int | None = Field(None, ge=1, description="A slot-attention iteration's number, from 1.")
+    model: ModelName = None
+
+
+class Notice(BaseModel):
+    code: str
+    message: str
+
+
+class Alternative(BaseModel):
+    text: str
+    score: float | None
+
+
+class Link(BaseModel):
+    """Spans from start to before end, in code points of the text as sent and as returned."""
+
+    source: tuple[int, int]
+    target: tuple[int, int]
+
+
+class Translation(BaseModel):
+    text: str
+    source: str = Field(description="The source language, as given or detected.")
+    models: list[str] = Field(description="The models used: two when going through English.")
+    score: float | None = Field(description="A token's mean log-probability; null where no model ran.")
+    alternatives: list[Alternative] = Field(description="The nth takes each sentence's nth best.")
+    alignment: list[Link] | None = Field(description="Null unless asked for.")
+    warnings: list[Notice] = Field(description="Where the service had to repair, split or doubt.")
+
+
+class TranslateReply(BaseModel):
+    translations: list[Translation] = Field(description="One for each text, in order.")
+
+
+class FileReply(BaseModel):
+    name: str
+    media_type: str
+    content: str = Field(description="The translated file in base64.")
+    warnings: list[Notice]
+
+
+class Phrase(BaseModel):
+    text: str
+    start: int
+    end: int
+
+
+class SentenceAttention(BaseModel):
+    text: str
+    tokens: list[str] = Field(description="The pieces that the encoder saw, the end mark included.")
+    phrases: list[Phrase] = Field([], description="`start` and `end` index `tokens`.")
+    weights: list[list[list[list[float]]]] | list[list[float]] = Field(
+        [], description="[layer][iteration][token][phrase], or for `alignment` [target token][token]."
+    )
+    gate: list[list[float]] = Field([], description="[layer][token]")
+    ppc: list[list[float]] | None = Field(None, description="[layer][token]: its share of its own phrase.")
+    translation: str = ""
+    target_tokens: list[str] = []
+
+
+class AttentionReply(BaseModel):
+    """Which of the optional fields are present depends on `kind`."""
+
+    model: str
+    kind: str
+    layers: list[int] = Field([], description="The numbers of the layers that the arrays hold.")
+    iterations: list[int] = []
+    weights_from: Literal["dsa", "cross-attention"] | None = None
+    sentences: list[SentenceAttention]
+
+
+class ModelEntry(BaseModel):
+    name: str
+    directions: list[str]
+    architecture: str
+    phrases: str = Field(description="What the phrase block attends to: none, tokens, ppc, slots or dsa.")
+    parameters: int
+    encoder_layers: int
+    iterations: int | None = Field(description="Of slot attention; null for a model without it.")
+    max_length: int = Field(description="The longest sentence in tokens; a longer one is split.")
+    attention_kinds: list[str]
+    device: str
+    path: str = Field(description="The decoding path in use.")
+    refused_paths: dict[str, str] = Field(description="Tuned paths that failed their check at load, and why.")
+
+
+class ModelsReply(BaseModel):
+    models: list[ModelEntry]
+
+
+class Language(BaseModel):
+    code: str
+    name: str
+    targets: list[str] = Field(description="Those reached through English too.")
+
+
+class LanguagesReply(BaseModel):
+    languages: list[Language]
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"

@@ -1,0 +1,124 @@
+"""A server's life: load, listen, drain, exit."""
+
+import gc
+import ipaddress
+import logging
+import os
+import socket
+from types import FrameType
+
+import torch
+import uvicorn
+from prometheus_client import disable_created_metrics
+
+from phraseattn.inference import Translator
+from phraseattn.model.errors import ConfigError
+from phraseattn.service.app import create_app
+from phraseattn.service.core import Service
+from phraseattn.service.logs import configure_logging
+from phraseattn.service.settings import PREFIX, Settings, unknown_variables
+from phraseattn.service.workers import Workers
+
+logger = logging.getLogger(__name__)
+
+_SEND_SECONDS = 20
+"""How long finished replies may take to leave at shutdown."""
+
+
+def serve(settings: Settings) -> None:
+    configure_logging(settings.log_level, settings.log_format)
+    disable_created_metrics()
+    for variable, meant in unknown_variables().items():
+        logger.warning("%s is not a setting and is ignored; did you mean %s?", variable, meant)
+    if settings.threads:
+        torch.set_num_threads(settings.threads)
+    # Bound first, so that a port in use is reported at once; it takes connections only when all is loaded.
+    with _bind(settings.host, settings.port) as listener, Workers(settings.text_workers) as workers:
+        translator = Translator.load(
+            *settings.model,
+            device=settings.device,
+            settings=settings.engine,
+            cache_size=settings.cache_size,
+            executor=workers,
+            max_nesting=settings.max_nesting,
+        )
+        translator.warm_up()
+        for name, engine in translator.engines.items():
+            fields = {"model": name, "device": str(engine.device), "path": engine.path.name}
+            logger.info("Model loaded", extra={"fields": fields})
+        service = Service(settings, translator, workers)
+        server = _Server(service)
+        gc.collect()
+        gc.freeze()  # or each full collection walks all of PyTorch's objects while every thread waits
+        server.run([listener])
+        if service.dispatcher.aborting or not service.dispatcher.live():
+            logger.warning("Stopped without finishing")
+            os._exit(1)  # an orderly exit would wait for threads that may never end
+        translator.close()
+    logger.info("Stopped")
+
+
+class _Server(uvicorn.Server):
+    """uvicorn closes its port on a signal. This keeps it open while draining, so probes get an answer."""
+
+    def __init__(self, service: Service) -> None:
+        self._settings, self._dispatcher = settings, _ = service.settings, service.dispatcher
+        self._announced_draining = False
+        config = uvicorn.Config(
+            create_app(service),
+            # httptools puts no bound on a request's head. A character is up to 12 bytes in a URL.
+            http="h11",
+            h11_max_incomplete_event_size=2**18 + 12 * settings.max_attention_characters,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_keep_alive=settings.keep_alive_seconds,
+            timeout_graceful_shutdown=_SEND_SECONDS,
+        )
+        super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        assert sockets
+        address, port = sockets[0].getsockname()[:2]
+        try:
+            sockets[0].listen()
+        except OSError as error:  # another server took the port while this one loaded
+            raise _cannot_listen(address, port, error) from None
+        await super().startup(sockets)
+        if not self._settings.api_keys and not ipaddress.ip_address(address).is_loopback:
+            logger.warning(
+                "Anybody who can reach this port may use it; set %sAPI_KEYS to ask for keys", PREFIX
+            )
+        logger.info("Ready at http://%s:%d", f"[{address}]" if ":" in address else address, port)
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self._dispatcher.aborting = self._dispatcher.draining
+        self._dispatcher.draining = True
+
+    async def on_tick(self, counter: int) -> bool:
+        await super().on_tick(counter)
+        dispatcher = self._dispatcher
+        if dispatcher.draining and not self._announced_draining:
+            self._announced_draining = True
+            fields = {"requests": dispatcher.queue.requests}
+            logger.info("Finishing accepted requests; signal again to abort", extra={"fields": fields})
+        finished = not dispatcher.queue.requests or dispatcher.aborting or not dispatcher.live()
+        return dispatcher.draining and finished
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((host, port))
+    except (OSError, TypeError) as error:
+        listener.close()
+        raise _cannot_listen(host, port, error) from None
+    return listener
+
+
+def _cannot_listen(host: str, port: int, error: Exception) -> ConfigError:
+    cause = getattr(error, "strerror", None) or error
+    return ConfigError(f"Cannot listen on {host} port {port} ({cause}); choose another --host or --port.")
