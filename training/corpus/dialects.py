@@ -50,8 +50,10 @@ def find_dialect(path: Path) -> Dialect:
         return Dialect(stated[1], quoted=True)
     ranks = {separator: _rank(lines, separator) for separator in SEPARATORS}
     separator = max(ranks, key=lambda separator: ranks[separator])
-    if not ranks[separator][1]:
-        separator = "," if plain_name(path).suffix.lower() == ".csv" else "\t"
+    has_header, share = ranks[separator]
+    is_csv = plain_name(path).suffix.lower() == ".csv"
+    if not has_header and share < (0.01 if is_csv else 0.7):  # sentences with a few commas are no table
+        separator = "," if is_csv else "\t"
     return Dialect(separator, separator != "\t" or _tabs_are_quoted(path))
 
 
@@ -74,24 +76,30 @@ def _rank(lines: list[str], separator: str) -> tuple[bool, float]:
 
 def _tabs_are_quoted(path: Path) -> bool:
     """Spreadsheets quote cells as in CSV; in other TSV files a quote is part of the sentence."""
-    quoted = bare = quoted_commas = bare_commas = 0
-    opened = False
+    seen = set()
+    opened: set[str] | None = None  # what the cell now in quotes has run over
     for line in read_lines(path):
-        if '"' not in line and bare_commas:
+        if '"' not in line and opened is None and "bare comma" in seen:
             continue
-        for cell in line.split("\t"):
-            if opened:  # a quoted cell may run over tabs and lines
-                opened = _OPENED.fullmatch(f'"{cell}') is not None
-                if not opened and not _QUOTED.fullmatch(f'"{cell}'):
+        for place, cell in enumerate(line.split("\t")):
+            if opened is not None:
+                opened.add("tab" if place else "line end")
+                closes = _QUOTED.fullmatch(f'"{cell}')
+                if len(opened) > 1 or not (closes or _OPENED.fullmatch(f'"{cell}')):
                     return False
+                if closes:
+                    seen.add("needed quotes")
+                    opened = None
             elif match := _QUOTED.fullmatch(cell):
                 if '""' in match[1]:
                     return True
-                quoted, quoted_commas = quoted + 1, quoted_commas + ("," in cell)
+                seen |= {"quoted", "quoted comma"} if "," in cell else {"quoted"}
             elif _OPENED.fullmatch(cell):
-                opened, quoted_commas = True, quoted_commas + 1
+                opened = set()
             elif '"' in cell:
                 return False
             elif any(map(str.isalpha, cell)):
-                bare, bare_commas = bare + 1, bare_commas + ("," in cell)
-    return not opened and ((quoted > 0 and not bare) or (quoted_commas > 0 and not bare_commas))
+                seen |= {"bare", "bare comma"} if "," in cell else {"bare"}
+    quotes_all = "quoted" in seen and "bare" not in seen
+    quotes_commas = "quoted comma" in seen and "bare comma" not in seen  # as Excel does
+    return opened is None and ("needed quotes" in seen or quotes_all or quotes_commas)

@@ -47,6 +47,8 @@ def plain_name(path: Path) -> Path:
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     with path.open("rb") as file:
         start = file.read(10)
+    if not start:
+        raise InputError(f"{path} is empty; export or download it again.")
     if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1")):
         raise InputError(f"{path} is an archive, a workbook or Parquet; unpack it, or save it as CSV.")
     opener = next((opener for magic, opener in _OPENERS.items() if start.startswith(magic)), open)
@@ -71,7 +73,9 @@ def read_chunks(path: Path, declaration: bytes | None = None) -> Iterator[tuple[
         number = 1
         with io.TextIOWrapper(file, encoding, "phraseattn.mark", newline=end) as text:
             while line := text.readline(LONGEST_LINE):
-                if _UNDECODABLE in line or "\0" in line:
+                if "\0" in line:
+                    raise error_at(path, number, "it holds a NUL character; remove it, or give a text file")
+                if _UNDECODABLE in line:
                     name = encoding.upper().removesuffix("-SIG")
                     raise error_at(path, number, f"this is not {name} text; save the file as UTF-8")
                 yield number, line

@@ -46,7 +46,9 @@ def _records(path: Path) -> Iterator[tuple[int, Record]]:
         if isinstance(value, list):
             value = {str(place): item for place, item in enumerate(value, 1)}
         if not isinstance(value, dict):
-            raise error_at(path, number, "this is not a whole JSON object; put each pair's on one line")
+            raise error_at(
+                path, number, "this is not one JSON object; write one for each pair on a line of its own"
+            )
         nested = value.get("translation")  # as Hugging Face's translation sets have it
         yield number, nested if isinstance(nested, dict) else value
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
 _DETACHED = re.compile(r" [.,](?= |$)| &(?:apos|quot);|&(?:apos|quot); | @-@ ")
 _ATTACHED = re.compile(r"[^\s.](?:, |\.$)|\w[?!]$|[^\W\d]'\w")
 # The Stanford IWSLT files were escaped, tokenised and escaped again.
@@ -13,7 +13,7 @@ _ESCAPED_TWICE = re.compile(r"&amp; (amp|lt|gt|quot|apos) ;")
 _ESCAPE = re.compile(r"&(?:amp|lt|gt|quot|apos|#91|#93|#124);")
 _JOINER = re.compile(r" @([-,./])@ ")
 _SPACE_TO_REMOVE = re.compile(r"(?<=[(\[{¿¡“„]) |(?<=[$£]) (?=\d)| (?=(?:[.,)\]}”…]|\.{2,})(?: |$))")
-_SPACE_BEFORE_HIGH_MARK = re.compile(r" (?=[?!:;%]+(?: |$))")
+_SPACE_BEFORE_HIGH_MARK = re.compile(r" (?=[?!:;%]+(?:[ .,)]|$))")
 _INSIDE_NUMBER = re.compile(r"(?<=\d) (:(?= \d\d\b)|/(?= \d)) ")
 _QUOTE = re.compile(r' ?" ?')
 _SINGLE_QUOTATION = re.compile(r"(?<!\S)' ([^']*?) '(?=[\s.,?!:;)\]]|$)")
