@@ -12,7 +12,7 @@ from phraseattn.service.errors import Refusal
 from phraseattn.service.middleware import Guard
 from phraseattn.service.openapi import complete_openapi
 from phraseattn.service.protocols import deepl, libre
-from phraseattn.service.routes import attention, status, translate
+from phraseattn.service.routes import attention, files, status, translate
 from phraseattn.service.web import add_web_page
 
 DESCRIPTION = """\
@@ -35,7 +35,7 @@ def create_app(service: Service) -> FastAPI:
         exception_handlers={HTTPException: _refuse},
     )
     app.state.service = service
-    for module in (translate, attention, status, deepl, libre):
+    for module in (translate, files, attention, status, deepl, libre):
         app.include_router(module.router)
     add_web_page(app, needs_key=bool(settings.api_keys))
     complete_openapi(app, service)
@@ -46,7 +46,7 @@ def create_app(service: Service) -> FastAPI:
             allow_origins=settings.cors_origins,
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
-            expose_headers=["Retry-After", "X-Request-ID", "Content-Disposition"],
+            expose_headers=["Retry-After", "X-Request-ID", "Content-Disposition", files.WARNINGS_HEADER],
         )
     return app
 

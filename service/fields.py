@@ -19,6 +19,7 @@ from starlette.requests import Request
 
 from phraseattn.service.errors import Refusal
 
+T = TypeVar("T")
 Schema = TypeVar("Schema", bound=BaseModel)
 
 JSON, FORM, MULTIPART = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
@@ -52,22 +53,22 @@ async def read_json(request: Request, schema: type[Schema]) -> Schema:
     return await _parse(len(body), lambda: validate(schema, parse_json(body), strict=True))
 
 
-async def read_any(request: Request, schema: type[Schema], max_texts: int) -> Schema:
-    """JSON or a form of either kind, over the query's fields."""
+async def read_fields(request: Request, schema: type[BaseModel], max_texts: int = 0) -> dict[str, Any]:
+    """From JSON or a form of either kind, over the query's. They are still to be validated."""
     kind, most = media_type(request), max_texts + _OTHER_FIELDS
-    parts = await read_multipart(request, most) if kind == MULTIPART else []
+    parts = await _read_multipart(request, most) if kind == MULTIPART else []
     body, query = b"" if kind == MULTIPART else await _body(request), request.scope["query_string"]
 
-    def parse() -> Schema:
-        fields = gather(schema, _parse_form(query, most)) | gather(schema, parts)
+    def parse() -> dict[str, Any]:
+        fields = _gather(schema, _parse_form(query, most)) | _gather(schema, parts)
         if body and (kind.endswith("json") or body.lstrip().startswith(b"{")):
-            return validate(schema, fields | parse_json(body))
-        return validate(schema, fields | gather(schema, _parse_form(body, most)))
+            return fields | parse_json(body)
+        return fields | _gather(schema, _parse_form(body, most))
 
     return await _parse(len(body) + len(query), parse)
 
 
-async def read_multipart(request: Request, most_fields: int) -> list[tuple[str, str | Upload]]:
+async def _read_multipart(request: Request, most_fields: int) -> list[tuple[str, str | Upload]]:
     _refuse_compressed(request)
     parser = MultiPartParser(request.headers, request.stream(), max_files=2, max_fields=most_fields)
     # The body's own limit is the only one, and users' files stay off the disk.
@@ -96,7 +97,7 @@ def parse_json(content: bytes, what: str = "The request body") -> dict[str, Any]
     return data
 
 
-def gather(schema: type[BaseModel], pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+def _gather(schema: type[BaseModel], pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """A field that is repeated is a list. An optional one that is empty is absent, as HTML forms have it."""
     lists: dict[str, list[Any]] = {}
     for name, value in pairs:
@@ -107,6 +108,10 @@ def gather(schema: type[BaseModel], pairs: Iterable[tuple[str, Any]]) -> dict[st
 
 
 def validate(schema: type[Schema], fields: Mapping[str, Any], strict: bool = False) -> Schema:
+    if len(fields) > _OTHER_FIELDS:  # listing an error for each would hold up the loop
+        raise Refusal(
+            "invalid", f"The request has unknown fields; give only {', '.join(schema.model_fields)}."
+        )
     try:
         given = {name: value for name, value in fields.items() if value is not None}
         return schema.model_validate(given, strict=strict)
@@ -137,7 +142,7 @@ def _refuse_compressed(request: Request) -> None:
         raise Refusal("malformed", "The request body has a Content-Encoding; send it uncompressed.")
 
 
-async def _parse(size: int, parse: Callable[[], Schema]) -> Schema:
+async def _parse(size: int, parse: Callable[[], T]) -> T:
     return parse() if size <= _INLINE_BYTES else await asyncio.wrap_future(_parser.submit(parse))
 
 
@@ -148,5 +153,5 @@ def _parse_form(content: bytes, most: int) -> list[tuple[str, str]]:
         raise Refusal("malformed", "A field is not valid UTF-8; encode it so.") from None
     except ValueError:
         raise Refusal(
-            "too_large", f"The request has more than {most:,} fields (max_texts); send it in parts."
+            "too_large", f"The request has more than {most:,} fields; send its texts in parts (max_texts)."
         ) from None

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, WithJsonSchema
 
 from phraseattn.inference.attention import KINDS
+from phraseattn.inference.files import FILE_FORMATS
 from phraseattn.inference.text.formats import FORMATS
 from phraseattn.service.fields import Upload, one_of
 
@@ -56,7 +57,7 @@ class FileRequest(_Request):
     ]
     source: Source = "auto"
     target: Target
-    format: Annotated[str | None, one_of((*FORMATS, "docx"), "By default the extension decides.")] = None
+    format: Annotated[str | None, one_of(FILE_FORMATS, "By default the extension decides.")] = None
     encoding: str | None = Field(
         None, max_length=64, description="An encoding's name, such as cp1252. UTF-8 and UTF-16 need none."
     )

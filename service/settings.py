@@ -66,7 +66,7 @@ class Settings(BaseSettings):
     max_glossary_entries: int = Field(5_000, ge=0)
     max_nesting: PositiveInt = MAX_NESTING
     max_attention_characters: PositiveInt = 2_000
-    max_unpacked_bytes: PositiveInt = 2**26
+    max_unpacked_bytes: PositiveInt = 16 * 2**20
 
     @field_validator("api_keys")
     @classmethod

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, NoReturn, TypeVar
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, BeforeValidator, Field
@@ -12,7 +12,7 @@ from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.text.languages import language_name
 from phraseattn.service.core import Service, service_of
 from phraseattn.service.errors import Refusal
-from phraseattn.service.fields import FORM, JSON, one_of, read_any
+from phraseattn.service.fields import FORM, JSON, one_of, read_fields, validate
 from phraseattn.service.openapi import NEEDS_KEY, takes_body, takes_query
 from phraseattn.service.protocols.rewriting import Handling, rewrite
 from phraseattn.service.schemas import Target, Texts
@@ -111,6 +111,7 @@ class DeepLUsage(BaseModel):
     character_limit: int
 
 
+Asked = TypeVar("Asked", bound=DeepLKey)
 _EXAMPLE = {"text": ["I want to show you something new."], "source_lang": "EN", "target_lang": "VI"}
 
 
@@ -124,17 +125,19 @@ async def deepl_translate(request: Request) -> Response:
     service = service_of(request)
     if in_header := "authorization" in request.headers:
         service.let_in(request, how=_HOW)
-    asked = await read_any(request, DeepLTranslateRequest, service.settings.max_texts)
+    fields = await read_fields(request, DeepLTranslateRequest, service.settings.max_texts)
     if not in_header:
-        service.let_in(request, key=asked.auth_key, how=_HOW)
+        service.let_in(request, key=validate(DeepLKey, fields).auth_key, how=_HOW)
+    asked = validate(DeepLTranslateRequest, fields)
     _refuse_what_cannot_be_honoured(asked)
     texts = [asked.text] if isinstance(asked.text, str) else asked.text
     tokens, characters = service.check_texts(texts), sum(map(len, texts))
     handling = Handling(**{field.name: getattr(asked, field.name) for field in dataclasses.fields(Handling)})
+    nesting = service.settings.max_nesting
     used = {"model_type_used": asked.model_type.removeprefix("prefer_")} if asked.model_type else {}
 
     def work(cancellation: Cancellation) -> Response:
-        rewritten = service.text_work(cancellation, characters, rewrite, texts, handling)
+        rewritten = service.text_work(cancellation, characters, rewrite, texts, handling, nesting)
         results = service.translate(
             request,
             [item.text for item in rewritten],
@@ -206,9 +209,9 @@ for _path in ("/v2/{rest:path}", "/v3/{rest:path}"):
     router.add_api_route(_path, deepl_other, methods=_methods, include_in_schema=False, response_model=None)
 
 
-async def _read(request: Request, schema: type[DeepLKey]) -> Any:
+async def _read(request: Request, schema: type[Asked]) -> Asked:
     """The Python client puts a GET's fields in a form body."""
-    asked = await read_any(request, schema, max_texts=0)
+    asked = validate(schema, await read_fields(request, schema))
     service_of(request).identify(request, asked.auth_key, _HOW)
     return asked
 

@@ -12,7 +12,7 @@ from phraseattn.inference import Translation
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.service.core import Service, service_of
 from phraseattn.service.errors import Refusal
-from phraseattn.service.fields import FORM, JSON, media_type, one_of, read_any
+from phraseattn.service.fields import FORM, JSON, media_type, one_of, read_fields, validate
 from phraseattn.service.openapi import takes_body
 from phraseattn.service.routes import status
 from phraseattn.service.schemas import Language, Source, Target, Texts
@@ -24,9 +24,12 @@ _SIZE_STATUS = 400
 """This protocol's status for too much text."""
 
 
-class LibreDetectRequest(BaseModel):
-    q: Texts = Field(description="The text, or in JSON a list of texts.")
+class LibreKey(BaseModel):
     api_key: str | None = Field(None, description="An API key, where the server asks for one.")
+
+
+class LibreDetectRequest(LibreKey):
+    q: Texts = Field(description="The text, or in JSON a list of texts.")
 
 
 class LibreTranslateRequest(LibreDetectRequest):
@@ -131,12 +134,14 @@ async def libre_suggest() -> NoReturn:
 
 async def _read(request: Request, schema: type[Asked]) -> tuple[Asked, list[str]]:
     service = service_of(request)
-    asked = await read_any(request, schema, service.settings.max_texts)
-    if service.settings.api_keys and not asked.api_key and "authorization" not in request.headers:
+    fields = await read_fields(request, schema, service.settings.max_texts)
+    key = validate(LibreKey, fields).api_key
+    if service.settings.api_keys and not key and "authorization" not in request.headers:
         raise Refusal(
             "unauthorized", "This server needs an API key; send it as the field api_key.", status=400
         )
-    service.let_in(request, key=asked.api_key, how="the field api_key")
+    service.let_in(request, key=key, how="the field api_key")
+    asked = validate(schema, fields)
     if not asked.q:
         raise Refusal("invalid", "The field 'q' is empty; give the text.")
     texts = [asked.q] if isinstance(asked.q, str) else asked.q

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from phraseattn.inference.text.formats import MAX_NESTING, Options
 from phraseattn.inference.text.formats.html_scanner import scan_html
 
 
@@ -29,10 +30,10 @@ class Rewritten:
         return translation
 
 
-def rewrite(texts: Sequence[str], handling: Handling) -> list[Rewritten]:
+def rewrite(texts: Sequence[str], handling: Handling, max_nesting: int = MAX_NESTING) -> list[Rewritten]:
     listed = handling.ignore_tags or handling.splitting_tags or handling.non_splitting_tags
     if handling.tag_handling == "xml" or (handling.tag_handling and listed):
-        return [_StandIns(text, handling) for text in texts]
+        return [_StandIns(text, handling, max_nesting) for text in texts]
     if not handling.tag_handling and handling.split_sentences != "1":
         return [_JoinedLines(text) for text in texts]
     return [Rewritten(text) for text in texts]
@@ -80,6 +81,7 @@ def _broken(line: str, breaks: Sequence[tuple[int, str]], scale: float) -> str:
 class _Element:
     name: str
     parent: "_Element | None"
+    depth: int = 0
     tags: list[int] = field(default_factory=list)
     """Where its start tag and, if it has one, its end tag are among the text's pieces."""
     has_text: bool = False
@@ -89,7 +91,7 @@ class _Element:
 class _StandIns(Rewritten):
     """Swaps tags for HTML ones that behave as asked, so that XML's <link> or <code> means nothing special."""
 
-    def __init__(self, text: str, handling: Handling) -> None:
+    def __init__(self, text: str, handling: Handling, max_nesting: int) -> None:
         self._pieces, elements = _elements(text)
         self._mark = f"n{secrets.token_hex(4)}"
         ignored, splitting, inline = (
@@ -97,6 +99,8 @@ class _StandIns(Rewritten):
             for names in (handling.ignore_tags, handling.splitting_tags, handling.non_splitting_tags)
         )
         is_xml, pieces = handling.tag_handling == "xml", list(self._pieces)
+        if is_xml:  # an element that is never closed has an empty stand-in, which the format would not count
+            Options("xml", "", max_nesting).check_nesting(max((one.depth for one in elements), default=0))
         for element in elements:
             assert element.parent
             element.in_sentence = element.parent.has_text or element.parent.in_sentence
@@ -127,7 +131,7 @@ def _elements(text: str) -> tuple[list[str], list[_Element]]:
         if event == "text":
             path[-1].has_text |= not text[start:end].isspace()
         elif event in ("start", "empty"):
-            elements.append(_Element(name, path[-1], [len(pieces)]))
+            elements.append(_Element(name, path[-1], len(path) - (event == "empty"), [len(pieces)]))
             if event == "start":
                 depths.setdefault(name, []).append(len(path))
                 path.append(elements[-1])

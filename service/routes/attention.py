@@ -7,7 +7,7 @@ from phraseattn.inference.attention import draw, to_json
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.service.admission import estimate_tokens
 from phraseattn.service.core import service_of
-from phraseattn.service.fields import JSON, read_any
+from phraseattn.service.fields import JSON, read_fields, validate
 from phraseattn.service.openapi import takes_query
 from phraseattn.service.schemas import AttentionReply, AttentionRequest
 
@@ -32,7 +32,7 @@ async def attention(request: Request) -> Response:
     """Each token's weights over the sentence's phrases, or with `kind=alignment` target against source."""
     service = service_of(request)
     service.let_in(request)
-    asked = await read_any(request, AttentionRequest, max_texts=0)
+    asked = validate(AttentionRequest, await read_fields(request, AttentionRequest))
     service.check_size(len(asked.text), "characters", "max_attention_characters")
 
     def work(cancellation: Cancellation) -> bytes:
