@@ -45,11 +45,12 @@ class Router:
             raise self._refusal(f"{source} into {target}", model)
         return routes[Direction(source, target)]
 
-    def sources(self, target: str, model: str | None = None) -> list[str]:
-        sources = [direction.source for direction in self.routes(model) if direction.target == target]
-        if not sources:
+    def routes_into(self, target: str, model: str | None = None) -> dict[str, Route]:
+        """By source language."""
+        routes = {pair.source: route for pair, route in self.routes(model).items() if pair.target == target}
+        if not routes:
             raise self._refusal(f"into {target}", model)
-        return sources
+        return routes
 
     def _refusal(self, wanted: str, model: str | None) -> InputError:
         subject = f"The model {model} does not translate" if model else "No loaded model translates"

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, Self
 
 import numpy
 import torch
@@ -49,6 +49,14 @@ class Searcher:
         self._submitted: list[Future[Any]] = []
         self.placeholders = tuple(vocabulary.placeholders)
         self.max_tokens = engine.model.config.model.max_length - self._overhead
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """Drops the work that nobody will wait for, after an error."""
+        for future in self._submitted:
+            future.cancel()
 
     def knows(self, character: str) -> bool:
         return self._vocabulary.knows(character)
@@ -97,11 +105,6 @@ class Searcher:
                     weights[: len(candidate.tokens), : len(source)],
                 )
         return [aligned[index] for index in range(len(pairs))]
-
-    def close(self) -> None:
-        """Drops the work that nobody will wait for, after an error."""
-        for future in self._submitted:
-            future.cancel()
 
     def _job_for(self, text: str) -> Job:
         ids = self._vocabulary.placeholders

@@ -1,37 +1,32 @@
 """The one entry that the service, the command line and evaluation all use."""
 
-import dataclasses
 import functools
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import closing
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
+from phraseattn.inference.attention import maps
+from phraseattn.inference.attention.collect import collect
 from phraseattn.inference.cache import SentenceCache
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.decoding.jobs import EngineSettings
 from phraseattn.inference.decoding.scheduler import Scheduler
-from phraseattn.inference.results import WARNINGS, Detection, Notice, Translation
+from phraseattn.inference.results import Detection, Translation
 from phraseattn.inference.routing import Leg, Route, Router
 from phraseattn.inference.searcher import Searcher
-from phraseattn.inference.text import detection, documents, formats
+from phraseattn.inference.text import detection, formats, segment
 from phraseattn.inference.text.blocks import Block
 from phraseattn.inference.text.glossary import Glossary
-from phraseattn.inference.text.languages import language_code, language_name
+from phraseattn.inference.text.languages import language_code
 from phraseattn.inference.text.passage import Passage, Task
-from phraseattn.inference.text.pipeline import Ranked, translate_passages
+from phraseattn.inference.text.request import Request
+from phraseattn.inference.text.sentence import sentences_of
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import Model, load_model, shipped_folders
 from phraseattn.model.typed import require
-
-T = TypeVar("T")
-
-HEAVY_CHARACTERS = 10_000
-"""A longer text is parsed and rendered by the executor."""
 
 
 class Translator:
@@ -86,32 +81,19 @@ class Translator:
 
     def warm_up(self) -> None:
         """Loads and allocates now what the first request would otherwise wait for."""
-        for name, engine in self.engines.items():
+        for engine in self.engines.values():
             self.scheduler.call(engine.warm_up).result()
-            source, target = engine.model.config.pairs[0]
-            task = Task(
-                self._searcher(Leg(name, source, target), Cancellation(), 1, 1.0, SentenceCache(0)),
-                source,
-                target,
-            )
-            from phraseattn.inference.text import segment
-
-            passage = Passage(Block("One. Two."), task)
-            for cell in passage.cells():
-                list(segment.sentences(cell, passage))
+        segment.sentence_ends("One. Two.", "en")
         self.detect("Hello")
 
-    def detect(self, texts: str | Sequence[str]) -> list[Detection]:
+    def detect(self, texts: str | Iterable[str]) -> list[Detection]:
         """Each text's language, whether or not it is served."""
-        found = [detection.examine([text]) for text in _strings(texts)]
-        return [
-            Detection(one.language, one.shares.get(one.language or "", 0) / (100 if one.clear else 250))
-            for one in found
-        ]
+        found = (detection.examine([text]) for text in _strings(texts))
+        return [Detection(evidence.language, evidence.confidence) for evidence in found]
 
     def translate(
         self,
-        texts: str | Sequence[str],
+        texts: str | Iterable[str],
         source: str = "auto",
         target: str | None = None,
         *,
@@ -127,118 +109,76 @@ class Translator:
         progress: Callable[[int, int], None] | None = None,
     ) -> list[Translation]:
         """One translation for each text, in order. `progress` is told the characters done and their total."""
-        texts, cancellation = _strings(texts), cancellation or Cancellation()
+        named, target, routes = self._languages(source, target, model)
+        beam_size = self._checked_beam_size(beam_size, alternatives, length_penalty)
+        cancellation = cancellation or Cancellation()
+        request = Request(
+            functools.partial(self._searcher, cancellation, beam_size, length_penalty),
+            routes,
+            named,
+            target,
+            format=format,
+            glossary=Glossary(glossary) if glossary else None,
+            alternatives=alternatives,
+            alignment=alignment,
+            split_sentences=split_sentences,
+            window=self.window,
+            max_nesting=self._max_nesting,
+            executor=self._executor,
+            cancellation=cancellation,
+            progress=progress,
+        )
+        return request.run(_strings(texts))
+
+    def attention(
+        self,
+        text: str,
+        source: str = "auto",
+        target: str | None = None,
+        *,
+        kind: str = "phrase",
+        model: str | None = None,
+        cancellation: Cancellation | None = None,
+    ) -> maps.AttentionMaps:
+        """What the model attends to in each sentence. Through English, it is the first model's."""
+        named, target, routes = self._languages(source, target, model)
+        _strings([text])
+        source = (
+            named or detection.choose_languages([detection.examine([text])], list(routes), target)[0].language
+        )
+        leg = self._router.route(source, target, model)[0]
+        cancellation = cancellation or Cancellation()
+        searcher = self._searcher(cancellation, self.settings.beam_size, 1.0, leg)
+        sentences = [
+            maps.Sentence(
+                sentence.shown.text, {mark.name: text[slice(*mark.span)] for mark in sentence.marks}
+            )
+            for sentence in sentences_of(Passage(Block(text), Task(searcher, leg.source, leg.target)))
+        ]
+        if not sentences:
+            raise InputError("The text has no words for the model to read; give a sentence.")
+        return collect(
+            self.scheduler, self.engines[leg.model], sentences, leg.target, kind, cancellation.wait
+        )
+
+    def _languages(
+        self, source: str, target: str | None, model: str | None
+    ) -> tuple[str | None, str, dict[str, Route]]:
+        """The source unless it is to be detected, the target, and the route from each possible source."""
         if target is None:
             raise InputError("The target language is missing; give one, as in target='vi'.")
         target = language_code(target)
-        sources = self._router.sources(target, model)
         named = None if str(source).strip().lower() == "auto" else language_code(source)
         if named and named != target:
-            self._router.route(named, target, model)
-        beam_size = self._checked_beam_size(beam_size, alternatives, length_penalty)
-        terms = Glossary(glossary) if glossary else None
-
-        def run(text: str, function: Callable[..., T], *arguments: Any) -> T:
-            cancellation.check()
-            if self._executor and len(text) > HEAVY_CHARACTERS and format != "text":
-                return cancellation.wait(self._executor.submit(function, *arguments))
-            return function(*arguments)
-
-        parsed = [run(text, formats.parse, text, format, target, self._max_nesting) for text in texts]
-        found = [] if named else [detection.examine(block.text for block in one.blocks) for one in parsed]
-        chosen = (
-            [(named, False)] * len(texts) if named else detection.choose_languages(found, sources, target)
-        )
-        routes = {
-            language: self._router.route(language, target, model)
-            for language, _ in chosen
-            if language in sources
-        }
-        total = sum(
-            len(block.text) * len(routes.get(language, ()))
-            for (language, _), document in zip(chosen, parsed, strict=True)
-            for block in document.blocks
-        )
-        done = 0
-
-        def advance(characters: int) -> None:
-            nonlocal done
-            done = min(total, done + characters)
-            if progress:
-                progress(done, total)
-
-        advance(0)
-        results: dict[int, Translation] = {}
-        for language, route in routes.items():
-            indices = [index for index, (own, _) in enumerate(chosen) if own == language]
-            blocks = [block for index in indices for block in parsed[index].blocks]
-            mixed = [
-                bool(found) and len(found[index].shares) > 1
-                for index in indices
-                for _ in parsed[index].blocks
-            ]
-            drafts: list[Ranked] = []
-            for leg in route:
-                with closing(
-                    self._searcher(leg, cancellation, beam_size, length_penalty, self.cache)
-                ) as searcher:
-                    task = Task(
-                        searcher,
-                        leg.source,
-                        leg.target,
-                        None if drafts else terms,
-                        split_sentences,
-                        alternatives if leg is route[-1] else 0,
-                        alignment or (len(route) > 1 and any(block.marked for block in blocks)),
-                    )
-                    careful = dataclasses.replace(
-                        task, is_foreign=functools.partial(detection.is_foreign, language=leg.source)
-                    )
-                    given = [documents.onward(ranked[0]) for ranked in drafts] or blocks
-                    passages = [
-                        Passage(block, careful if is_mixed else task)
-                        for block, is_mixed in zip(given, mixed, strict=True)
-                    ]
-                    new = translate_passages(passages, self.window, advance)
-                    drafts = [
-                        [documents.through(first[0], second) for second in ranked]
-                        for first, ranked in zip(drafts, new, strict=False)
-                    ] or new
-            remaining = iter(drafts)
-            for index in indices:
-                own = [next(remaining) for _ in parsed[index].blocks]
-                names = [leg.model for leg in route]
-                results[index] = run(
-                    texts[index], documents.finish, parsed[index], own, language, names, alignment
-                )
-                if chosen[index][1]:
-                    results[index].warnings.insert(0, _notice("language_guessed", language, target))
-        for index, (language, _) in enumerate(chosen):
-            if index not in results:
-                code = "same_language" if language == target else "unsupported_language"
-                warnings = [_notice(code, language, target)] if named or found[index].words else []
-                results[index] = Translation(
-                    texts[index], language, [], None, [], [] if alignment else None, warnings
-                )
-        advance(total)
-        return [results[index] for index in range(len(texts))]
+            return named, target, {named: self._router.route(named, target, model)}
+        return named, target, self._router.routes_into(target, model)
 
     def _searcher(
-        self,
-        leg: Leg,
-        cancellation: Cancellation,
-        beam_size: int,
-        length_penalty: float,
-        cache: SentenceCache,
+        self, cancellation: Cancellation, beam_size: int, length_penalty: float, leg: Leg
     ) -> Searcher:
+        engine = self.engines[leg.model]
         return Searcher(
-            self.engines[leg.model],
-            leg.target,
-            self.scheduler,
-            cache,
-            cancellation,
-            beam_size,
-            length_penalty,
+            engine, leg.target, self.scheduler, self.cache, cancellation, beam_size, length_penalty
         )
 
     def _checked_beam_size(self, beam_size: int | None, alternatives: int, length_penalty: float) -> int:
@@ -251,22 +191,12 @@ class Translator:
                 f"alternatives must be at least 0 and below beam_size ({beam_size}), not {alternatives!r}; "
                 "ask for fewer or raise beam_size."
             )
-        if (
-            not isinstance(length_penalty, int | float)
-            or math.isnan(length_penalty)
-            or not 0 <= length_penalty <= 10
-        ):
+        if not isinstance(length_penalty, int | float) or not 0 <= length_penalty <= 10:
             raise InputError(f"length_penalty must be between 0 and 10, not {length_penalty!r}.")
         return beam_size
 
 
-def _notice(code: str, language: str, target: str) -> Notice:
-    return Notice(
-        code, WARNINGS[code].format(language=language_name(language), target=language_name(target)) + "."
-    )
-
-
-def _strings(texts: str | Sequence[str]) -> list[str]:
+def _strings(texts: str | Iterable[str]) -> list[str]:
     texts = [texts] if isinstance(texts, str | bytes) or not hasattr(texts, "__iter__") else list(texts)
     for number, text in enumerate(texts, 1):
         if not isinstance(text, str):

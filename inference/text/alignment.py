@@ -1,6 +1,5 @@
 """From the network's token weights to links between words."""
 
-import bisect
 from collections.abc import Sequence
 
 import numpy
@@ -45,18 +44,6 @@ def token_offsets(text: str, pieces: Sequence[str]) -> list[int]:
         offsets.append(found)
         done = found + len(letters) if found >= 0 else done
     return offsets
-
-
-def compose(first: Sequence[Link], second: Sequence[Link]) -> list[Link]:
-    """Links from the source of `first` to the target of `second`, through the text that they share."""
-    onward = sorted(second)
-    links = set()
-    for source, (start, end) in first:
-        index = bisect.bisect_right(onward, start, key=lambda link: link[0][1])
-        while index < len(onward) and onward[index][0][0] < end:
-            links.add((source, onward[index][1]))
-            index += 1
-    return sorted(links)
 
 
 def _members(words: Sequence[Span], offsets: Sequence[int]) -> numpy.ndarray:

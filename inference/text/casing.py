@@ -10,7 +10,8 @@ from phraseattn.inference.text.mapped import Mapped
 from phraseattn.inference.text.sentence_model import SentenceModel, is_common
 
 _WORD = regex.compile(r"\p{L}+(?:'\p{L}+)?")
-_TWO_CAPITALS = regex.compile(r"\p{Lu}\p{Lu}")
+_INNER_CAPITAL = regex.compile(r"\p{L}\p{Lu}")
+_NAME = regex.compile(r"\b[A-Za-z]+[A-Z][A-Za-z]*\b")
 _LONG_LOWER_WORD = regex.compile(r"(?<![\w'-])\p{Ll}{5}")
 _FIRST_LETTER = regex.compile(r"""^["'(\[¿¡]*\K\p{L}""")
 _MINOR = frozenset("a an and as at but by for from in into nor of on or per the to up via vs with".split())
@@ -33,7 +34,7 @@ class Casing:
     stressed: tuple[Span, ...] = ()
     """Words in capitals within ordinary text, as offsets in the block."""
     acronyms: tuple[Span, ...] = ()
-    """Those too rare for the model to know, which it must copy; as offsets in the sentence."""
+    """Rare ones, and names such as `iPhone`, which the model must copy; as offsets in the sentence."""
 
 
 _ORDINARY = Casing()
@@ -43,16 +44,19 @@ def read_case(sentence: Mapped, model: SentenceModel, language: str) -> tuple[Ma
     """The sentence in ordinary case and of the same length, and how it was written."""
     text, casing = sentence.text, _ORDINARY
     changes: list[tuple[regex.Match[str], str]] = []
-    if _TWO_CAPITALS.search(text):
+    if _INNER_CAPITAL.search(text):
         words = list(_WORD.finditer(text))
-        if text.isupper() and any(
-            _is_stressed(word[0], model, len(words) > 1) or len(word[0]) > 5 for word in words
-        ):
+        if text.isupper() and any(_is_stressed(word[0], model, len(words) > 1) for word in words):
             changes, casing = [(word, _usual_form(word[0], model)) for word in words], Casing(Style.CAPITALS)
         else:
             stressed = _stressed(words, text, model)
             changes = [(word, _usual_form(word[0], model)) for word in stressed]
-            rare = [word for word in words if word not in stressed and _is_rare_acronym(word[0], model)]
+            taken = {word.start() for word in stressed}
+            rare = [
+                word
+                for word in _NAME.finditer(text)
+                if word.start() not in taken and _must_be_copied(word[0], model)
+            ]
             style = Style.CAPITALS if text.isupper() else Style.ORDINARY
             casing = Casing(
                 style, tuple(sentence.origin(*w.span()) for w in stressed), tuple(w.span() for w in rare)
@@ -67,8 +71,10 @@ def read_case(sentence: Mapped, model: SentenceModel, language: str) -> tuple[Ma
     if changes:
         sentence = sentence.edit((*word.span(), new) for word, new in changes if len(new) == len(word[0]))
         sentence = capitalise(sentence) if text.lstrip("\"'([")[:1].isupper() else sentence
-    if not text.isascii() and (
-        unknown := {c for c in set(sentence.text) if c.isupper() and not model.knows(c)}
+    if (
+        language != "vi"
+        and not text.isascii()
+        and (unknown := {c for c in set(sentence.text) if c.isupper() and not model.knows(c)})
     ):
         sentence = sentence.edit(
             (i, i + 1, c.lower()[0]) for i, c in enumerate(sentence.text) if c in unknown
@@ -116,7 +122,9 @@ def _is_stressed(word: str, model: SentenceModel, among_capitals: bool = False) 
     if len(word) < 4 and word.isascii() and not among_capitals:
         return word.lower() in _STRESSED
     known = is_common(word.partition("'")[0], model) or model.count(word.capitalize()) == 1
-    return word.lower() in _STRESSED or ((known or len(word) > 5) and model.count(word) > 1)
+    return word.lower() in _STRESSED or (
+        (known or 3 * model.count(word.lower()) <= len(word) + 1) and model.count(word) > 1
+    )
 
 
 def _stressed(words: list[regex.Match[str]], text: str, model: SentenceModel) -> list[regex.Match[str]]:
@@ -136,8 +144,11 @@ def _stressed(words: list[regex.Match[str]], text: str, model: SentenceModel) ->
     ]
 
 
-def _is_rare_acronym(word: str, model: SentenceModel) -> bool:
-    return len(word) > 2 and word.isupper() and word.isascii() and word != "USA" and model.count(word) > 1
+def _must_be_copied(word: str, model: SentenceModel) -> bool:
+    """A name such as `iPhone`, or an acronym that is too rare for the model to know its translation."""
+    if word.removesuffix("s").isupper():
+        return len(word) > 2 and word.isupper() and word != "USA" and model.count(word) > 1
+    return regex.search("[a-z][A-Z]", word) is not None
 
 
 def _heading(text: str, model: SentenceModel, language: str) -> list[tuple[regex.Match[str], str]]:

@@ -27,6 +27,19 @@ class Evidence:
     shares: dict[str, int] = field(default_factory=dict)
     """The percentage of each language that was found."""
 
+    @property
+    def confidence(self) -> float:
+        share = self.shares.get(self.language or "", 0) / 100
+        return round(0.5 + share / 2 if self.clear else 0.4 * share, 2)
+
+
+@dataclass(frozen=True)
+class Choice:
+    language: str
+    guessed: bool = False
+    mixed: bool = False
+    """Whether some of the text is in another language."""
+
 
 def examine(texts: Iterable[str]) -> Evidence:
     words = _prose(_sample("\n".join(texts)))
@@ -41,10 +54,8 @@ def examine(texts: Iterable[str]) -> Evidence:
     return Evidence(words, language, clear, shares)
 
 
-def choose_languages(
-    found: Sequence[Evidence], sources: Sequence[str], target: str
-) -> list[tuple[str, bool]]:
-    """Each text's language, and whether it is a mere guess. `sources` are those that can reach the target."""
+def choose_languages(found: Sequence[Evidence], sources: Sequence[str], target: str) -> list[Choice]:
+    """Each text's language. `sources` are those that can reach the target."""
     served = {detected_code(code): code for code in (*sources, target)}
     clear = [_clear_language(evidence, served, target) for evidence in found]
     weights: Counter[str] = Counter()
@@ -62,17 +73,16 @@ def choose_languages(
     for language, evidence in zip(clear, found, strict=True):
         guess = served.get(evidence.language or "")
         if language:
-            chosen.append((language, False))
+            chosen.append(Choice(language, mixed=len(evidence.shares) > 1))
         elif rest and not (rest == target and guess in sources):
-            chosen.append((rest, False))
+            chosen.append(Choice(rest))
         elif len(sources) == 1:
-            chosen.append((sources[0], False))
+            chosen.append(Choice(sources[0]))
         else:
             hinted = (code for code in sources if _is_plausible(evidence.words, code))
             fallback = "en" if "en" in sources else sources[0]
-            chosen.append(
-                (guess if guess and guess in sources else next(hinted, fallback), bool(evidence.words))
-            )
+            best = guess if guess and guess in sources else next(hinted, fallback)
+            chosen.append(Choice(best, guessed=bool(evidence.words)))
     return chosen
 
 
@@ -127,7 +137,7 @@ def _sample(text: str) -> str:
 
 def _prose(text: str) -> str:
     """The words, without addresses and code, and without names unless little else is left."""
-    text = _NOT_PROSE.sub(" ", normalise(Mapped.of(text), "").text)
+    text = _NOT_PROSE.sub(" ", normalise(Mapped.of(text)).text)
     words, ordinary, opens = [], [], True
     tokens = _WORD.findall(text)
     for word, following in zip(tokens, [*tokens[1:], ""], strict=False):

@@ -14,6 +14,8 @@ _DIRECTION = regex.compile(
 _NOTES = regex.compile(r" *[♪♫]+")
 _ENDING = regex.compile(r"(?r)[.!?:;,]+$")
 _LONGEST_PHRASE = 8
+_LONGEST_LABEL = 12
+"""In words. A longer text without a full stop is a sentence that may gain one."""
 
 
 def without_loops(output: Mapped, source: str) -> Mapped:
@@ -47,10 +49,12 @@ def without_directions(output: Mapped, source: str) -> Mapped:
     return output.edit(reversed(cuts))
 
 
-def with_ending(output: Mapped, source: str, written: str) -> Mapped:
+def with_ending(output: Mapped, source: str, written: str, is_part: bool) -> Mapped:
     """A label gains no full stop, and an ending such as `…`, `:` or `?!` is kept as it was `written`."""
     wanted, found = (match[0] if (match := _ENDING.search(text)) else "" for text in (source, output.text))
     if wanted == found and written.endswith(wanted):
+        return output
+    if not wanted and not is_part and source.count(" ") >= _LONGEST_LABEL:
         return output
     if not wanted and not (source[-1].isalnum() or source[-1] == OBJECT):
         return output

@@ -7,6 +7,7 @@ import regex
 
 from phraseattn.inference.text.mapped import Mapped
 from phraseattn.inference.text.normalise import normalise
+from phraseattn.inference.text.vietnamese import respell
 from phraseattn.model.errors import InputError
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
@@ -29,8 +30,7 @@ class Glossary:
         for source, target in entries.items():
             if not (isinstance(source, str) and isinstance(target, str)):
                 raise InputError("Both terms of a glossary entry must be strings.")
-            # Vietnamese normalisation changes no other language's words.
-            plain = normalise(Mapped.of(source), "vi").text.strip()
+            plain = respell(normalise(Mapped.of(source))).text.strip()
             if not plain or not target.strip():
                 raise InputError(
                     f"The glossary entry {source[:40]!r} has an empty term; fill it in or remove it."
@@ -50,7 +50,7 @@ class Glossary:
 
     def find(self, text: str) -> list[tuple[int, int, Term]]:
         """Every occurrence, overlapping ones too, the longest first."""
-        text = normalise(Mapped.of(text), "vi").text if not text.isascii() else text
+        text = respell(Mapped.of(text)).text
         tokens = [(" " + match[0].casefold(), *match.span()) for match in _TOKEN.finditer(text)]
         found = []
         for first, (key, start, end) in enumerate(tokens):

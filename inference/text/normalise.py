@@ -11,6 +11,7 @@ _INVISIBLE = regex.compile(
     r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u034f\u061c\u180e\u200b\u200e\u200f\u202a-\u202e"
     r"\u2060-\u2069\ufeff]+|(?<=^|[\p{Latin}\u0300-\u036f\x00-\x7f’])[\u200c\u200d]+"
 )
+_ACCENT = regex.compile(r"[\u0300-\u036f]")
 _GRAPHEME = regex.compile(r"\X")
 _STYLED = regex.compile(r"[ﬀ-ﬆĲĳＡ-Ｚａ-ｚ０-９…]|[\U0001d400-\U0001d6a3]{2,}")
 _ACCENT_AS_APOSTROPHE = regex.compile(r"(?<=\p{L})[´`′](?=(?:s|t|d|m|ll|re|ve)\b(?!`))")
@@ -22,21 +23,19 @@ _PLAIN = str.maketrans(
     | dict.fromkeys(_SPACES, " ")
 )
 _UNUSUAL = regex.compile(r"[^ -~\t\n\r\p{Ll}\p{Lu}]|[`Ĳĳ\ufb00-\U0010ffff]")
-_LATE_TONE = regex.compile(r"(?<![qQ])(?:[oO][àáảãạèéẻẽẹÀÁẢÃẠÈÉẺẼẸ]|[uU][ỳýỷỹỵỲÝỶỸỴ])(?!\w)|Ð")
 
 
-def normalise(text: Mapped, language: str) -> Mapped:
+def normalise(text: Mapped) -> Mapped:
     if _UNUSUAL.search(text.text):
         text = text.sub(_INVISIBLE, "").sub(_STYLED, lambda found: unicodedata.normalize("NFKC", found))
         text = Mapped(text.text.translate(_PLAIN), text.origins).sub(_ACCENT_AS_APOSTROPHE, "'")
-    if not unicodedata.is_normalized("NFC", text.text):
-        text = text.sub(_GRAPHEME, lambda found: unicodedata.normalize("NFC", found))
-    return text.sub(_LATE_TONE, _usual_vietnamese) if language == "vi" else text
+    if _ACCENT.search(text.text) or not unicodedata.is_normalized("NFC", text.text):
+        text = text.sub(_GRAPHEME, _composed)
+    return text
 
 
-def _usual_vietnamese(letters: str) -> str:
-    """`hoà` and `hòa` are one word, and the Icelandic Ð is often typed for Đ."""
-    if letters == "Ð":
-        return "Đ"
-    first, second, tone = unicodedata.normalize("NFD", letters)
-    return unicodedata.normalize("NFC", first + tone + second)
+def _composed(grapheme: str) -> str:
+    """Keyboards that add an accent as a character of its own sometimes add it twice."""
+    if len(grapheme) > 1 and _ACCENT.search(grapheme):
+        grapheme = "".join(dict.fromkeys(unicodedata.normalize("NFD", grapheme)))
+    return unicodedata.normalize("NFC", grapheme)

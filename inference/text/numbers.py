@@ -79,7 +79,7 @@ def find_numbers(text: str, source: str, target: str) -> list[Number]:
     return numbers
 
 
-def restore_numbers(output: Mapped, numbers: Sequence[Number], target: str) -> Mapped | None:
+def restore_numbers(output: Mapped, numbers: Sequence[Number], source: str, target: str) -> Mapped | None:
     """The output with each number as the target writes it, or None if one was lost or changed."""
     written = {number.digits: number.written for number in numbers}
     owed = Counter(number.digits for number in numbers)
@@ -91,6 +91,8 @@ def restore_numbers(output: Mapped, numbers: Sequence[Number], target: str) -> M
             edits.append((*match.span(), written[digits]))
         else:
             strangers = True
+    if source == "vi" and not strangers:  # where 1 is also typed for the article
+        owed.pop("1", None)
     for digits, count in owed.items():
         if count > 0 and (strangers or _times_spelled(written[digits], output.text, target) < count):
             return None

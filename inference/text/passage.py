@@ -1,7 +1,7 @@
 """A block under translation: its plain form, in which each protected span is one `OBJECT`."""
 
 import bisect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import regex
@@ -13,6 +13,7 @@ from phraseattn.inference.text.mapped import Edit, Mapped
 from phraseattn.inference.text.normalise import normalise
 from phraseattn.inference.text.sentence_model import SentenceModel
 from phraseattn.inference.text.spans import Found, Kind, find_spans
+from phraseattn.inference.text.vietnamese import find_names, respell
 
 WORD = regex.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}]+(?:(?:['’]|(?<=\d)[.,](?=\d))\w+)*"
@@ -28,10 +29,10 @@ class Task:
     model: SentenceModel
     source: str
     target: str
-    glossary: Glossary | None = None
     split_sentences: bool = True
-    alternatives: int = 0
     alignment: bool = False
+    glossary: Glossary | None = None
+    alternatives: int = 0
     is_foreign: Callable[[str], bool] | None = None
     """Given for a text in several languages: whether to leave a sentence as it is."""
 
@@ -52,6 +53,10 @@ class Passage:
         self.task = task
         self.slots: dict[int, Slot] = {}
         """By their start, as far as `cells` has come."""
+        self.numbers: list[Edit] = []
+        """Those within sentences, in order, as the target writes them."""
+        self.left_alone: list[str] = []
+        """Sentences in another language."""
         self._starts: list[int] = []
         self._edges = sorted({edge for span in block.marked for edge in span})
 
@@ -65,7 +70,9 @@ class Passage:
                 Slot(start, given.get(start, start + 1), self._given_kind(start, given))
                 for start in (cell.origins[index] for index in occurrences(cell.text))
             ]
-            cell = normalise(cell, self.task.source)
+            cell = normalise(cell)
+            if self.task.source == "vi":
+                cell = respell(cell, self.task.model)
             edits = []
             for start, end, kind, term in self._protected(cell):
                 slots.append(Slot(*cell.origin(start, end), kind, term))
@@ -80,15 +87,16 @@ class Passage:
         edges = self._edges
         return self.task.alignment or bisect.bisect_right(edges, span[0]) < bisect.bisect_left(edges, span[1])
 
-    def copy(
-        self, start: int, end: int, numbers: Sequence[Edit] = (), case: Callable[[Term], str] | None = None
-    ) -> Draft:
-        """A stretch as it was written, but for its glossary terms and these numbers."""
+    def copy(self, start: int, end: int, case: Callable[[Term], str] | None = None) -> Draft:
+        """A stretch as it was written, but for its terms and its numbers' separators."""
         starts = self._starts[bisect.bisect_left(self._starts, start) : bisect.bisect_left(self._starts, end)]
+        numbers = self.numbers[
+            bisect.bisect_left(self.numbers, (start,)) : bisect.bisect_left(self.numbers, (end,))
+        ]
         linked = self.task.alignment or bool(self._edges)
         if not (starts or numbers or linked):
             return Draft(self.block.text[start:end])
-        inside = [edit for edit in numbers if start <= edit[0] < end]
+        inside = [number for number in numbers if number[1] <= end]
         for slot in map(self.slots.__getitem__, starts):
             text = self.block.text[slot.start : slot.end]
             if slot.term:
@@ -112,22 +120,22 @@ class Passage:
         return found[0][2] if len(found) == 1 and found[0][:2] == (0, len(text)) else Kind.WORD
 
     def _protected(self, cell: Mapped) -> list[tuple[int, int, Kind, Term | None]]:
-        spans = _whole_characters(cell, list(find_spans(cell.text, self.task.source, self.task.model)))
-        if not self.task.glossary:
+        """The glossary comes first, then names, then all else."""
+        task, text = self.task, cell.text
+        spans = _whole_characters(cell, list(find_spans(text, task.source, task.model)))
+        terms: list[tuple[int, int, Term | None]] = [*task.glossary.find(text)] if task.glossary else []
+        for start, end, name in find_names(text, task.source, task.target):
+            terms.append((start, end, Term(text[start:end], name) if name else None))
+        if not terms:
             return [(*span, None) for span in spans]
         # A term may hold whole spans, as "S3 bucket" does, but may not begin or end inside one.
-        inside, taken = bytearray(len(cell.text) + 1), bytearray(len(cell.text))
+        inside, taken = bytearray(len(text) + 1), bytearray(len(text))
         for start, end, _ in spans:
             inside[start + 1 : end] = b"\1" * (end - start - 1)
         found: list[tuple[int, int, Kind, Term | None]] = []
-        for start, end, term in self.task.glossary.find(cell.text):
-            cuts = (
-                inside[start]
-                or inside[end]
-                or _is_within_character(cell, start)
-                or _is_within_character(cell, end)
-            )
-            if not (cuts or any(taken[start:end]) or OBJECT in cell.text[start:end]):
+        for start, end, term in terms:
+            cuts = any(inside[edge] or _is_within_character(cell, edge) for edge in (start, end))
+            if not (cuts or any(taken[start:end]) or OBJECT in text[start:end]):
                 taken[start:end] = b"\1" * (end - start)
                 found.append((start, end, Kind.WORD, term))
         found += [(start, end, kind, None) for start, end, kind in spans if not taken[start]]

@@ -2,20 +2,16 @@
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from phraseattn.inference.text import segment
 from phraseattn.inference.text.blocks import Span
-from phraseattn.inference.text.drafts import Draft, join
+from phraseattn.inference.text.drafts import Draft, Ranked, join, nth
 from phraseattn.inference.text.languages import UNSPACED
-from phraseattn.inference.text.mapped import Edit
 from phraseattn.inference.text.passage import Passage
 from phraseattn.inference.text.restore import Fault, Reading, needs_alignment, read, write
-from phraseattn.inference.text.sentence import Sentence, between, prepare
+from phraseattn.inference.text.sentence import Sentence, between, prepare, sentences_of
 from phraseattn.inference.text.sentence_model import Candidate, SentenceModel
-
-Ranked = list[Draft]
-"""The best translation, then the alternatives. Never empty."""
 
 _SHORTEST_TO_SPLIT = 60
 
@@ -25,7 +21,7 @@ def translate_passages(
 ) -> list[Ranked]:
     """The passages share a model. `advance` is told of characters as they are done."""
     done: dict[Passage, list[tuple[Span, Ranked]]] = {passage: [] for passage in passages}
-    sentences = (sentence for passage in passages for sentence in _sentences(passage, done[passage]))
+    sentences = (sentence for passage in passages for sentence in sentences_of(passage))
     running: deque[tuple[list[Sentence], Callable[[], list[Iterable[Candidate]]]]] = deque()
     while True:
         # With two windows under way, the model works on one while the text of the other is handled.
@@ -39,22 +35,10 @@ def translate_passages(
                 _warn(ranked, "sentence_split", sentence)
             done[sentence.passage].append((sentence.plain.extent, ranked))
         advance(sum(len(sentence.plain.text) for sentence in batch))
-    return [
-        _assemble(passage, (0, len(passage.block.text)), sorted(parts, key=lambda part: part[0]))
-        for passage, parts in done.items()
-    ]
-
-
-def _sentences(passage: Passage, left_alone: list[tuple[Span, Ranked]]) -> Iterator[Sentence]:
-    is_foreign = passage.task.is_foreign
-    for cell in passage.cells():
-        for plain in segment.sentences(cell, passage):
-            if is_foreign and is_foreign(plain.text):
-                kept = passage.copy(*plain.extent)
-                kept.warnings.append(("mixed_languages", kept.text))
-                left_alone.append((plain.extent, [kept]))
-            else:
-                yield from prepare(plain, passage)
+    results = [_assemble(passage, (0, len(passage.block.text)), parts) for passage, parts in done.items()]
+    for passage, ranked in zip(passages, results, strict=True):
+        ranked[0].warnings += [("mixed_languages", sentence) for sentence in passage.left_alone]
+    return results
 
 
 def _model(sentences: Sequence[Sentence]) -> SentenceModel:
@@ -82,7 +66,7 @@ def _settle(
         if index in remedies:
             code, own_parts = remedies[index]
             drafts = [(part.plain.extent, next(retried)) for part in own_parts]
-            results.append(_assemble(sentence.passage, sentence.plain.extent, drafts, sentence.localised))
+            results.append(_assemble(sentence.passage, sentence.plain.extent, drafts))
             _warn(results[-1], code, sentence)
         else:
             results.append(next(written))
@@ -138,9 +122,7 @@ def _write(chosen: Sequence[list[Reading]]) -> list[Ranked]:
     return [[write(reading, by_reading.get(id(reading))) for reading in readings] for readings in chosen]
 
 
-def _assemble(
-    passage: Passage, extent: Span, parts: Sequence[tuple[Span, Ranked]], numbers: Sequence[Edit] = ()
-) -> Ranked:
+def _assemble(passage: Passage, extent: Span, parts: Sequence[tuple[Span, Ranked]]) -> Ranked:
     """The parts' translations, with what lay between them. The nth draft takes each part's nth best."""
     if len(parts) == 1 and parts[0][0] == extent:
         return parts[0][1]
@@ -148,15 +130,11 @@ def _assemble(
     pieces: list[Ranked] = []
     done = extent[0]
     for (start, end), ranked in parts:
-        gap = Draft(" ") if needs_space and pieces and start == done else passage.copy(done, start, numbers)
+        gap = Draft(" ") if needs_space and pieces and start == done else passage.copy(done, start)
         pieces += [gap], ranked
         done = end
-    pieces.append([passage.copy(done, extent[1], numbers)])
+    pieces.append([passage.copy(done, extent[1])])
     return [join(nth(ranked, rank) for ranked in pieces) for rank in range(max(map(len, pieces)))]
-
-
-def nth(ranked: Ranked, rank: int) -> Draft:
-    return ranked[min(rank, len(ranked) - 1)]
 
 
 def _warn(ranked: Ranked, code: str | None, sentence: Sentence) -> None:

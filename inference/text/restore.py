@@ -1,6 +1,7 @@
 """From what the model wrote to a draft: checks it, mends what can be mended, and puts protected text back."""
 
 import bisect
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -27,9 +28,10 @@ from phraseattn.inference.text.sentence_model import Candidate, TokenAlignment
 
 _JUNK = regex.compile(r"[\p{Cc}\p{Zl}\p{Zp}\ufffc\ufffd⁇]")
 _PLACEHOLDER = regex.compile(r"⟦\d*⟧?|⟧")
-_STAND_IN = regex.compile(r"⟦\d*⟧?|⟧|[Xx] ?\d(?!\d)")
+_STAND_IN = regex.compile(r"⟦\d*⟧?|⟧|(?<!\p{L})[Xx][1-4](?!\d)")
 _SPACES = regex.compile(r" {2,}")
 _CONTENT = regex.compile(r"\w")
+_LETTERS = regex.compile(r"\p{L}+")
 _QUOTES = regex.compile(r'"')
 
 
@@ -70,7 +72,7 @@ def _find_marks(reading: Reading) -> Fault | None:
         return None
     owed, edits = {mark.name: mark for mark in sentence.marks}, []
     for found in (_STAND_IN if "X1" in owed else _PLACEHOLDER).finditer(output.text):
-        mark = owed.pop(found[0].upper().replace(" ", ""), None)
+        mark = owed.pop(found[0].upper(), None)
         edits.append((*found.span(), OBJECT if mark else ""))
         reading.marks += [mark] if mark else []
     reading.output = output.edit(edits)
@@ -93,17 +95,21 @@ def _mend(reading: Reading) -> Fault | None:
     if not _CONTENT.search(output.text) and not (reading.marks and len(source) < 20):
         return Fault.EMPTY
     if sentence.numbers:
-        with_numbers = restore_numbers(output, sentence.numbers, task.target)
+        with_numbers = restore_numbers(output, sentence.numbers, task.source, task.target)
         if with_numbers is None:
             return Fault.CHANGED_NUMBER
         output = reading.output = with_numbers
-    if any(acronym not in output.text for acronym in sentence.acronyms):
+    if sentence.acronyms and not _has_each(output.text, sentence.acronyms):
         return Fault.CHANGED_ACRONYM
     if faults.is_too_long(output.text, source):
         return Fault.TOO_LONG
     if looped or reading.candidate.reached_limit:
         return Fault.LOOP
     return Fault.TOO_SHORT if faults.is_too_short(output.text, sentence.plain.text) else None
+
+
+def _has_each(text: str, words: list[str]) -> bool:
+    return Counter(words) <= Counter(_LETTERS.findall(text))
 
 
 def needs_alignment(sentence: Sentence) -> bool:
@@ -137,7 +143,7 @@ def write(reading: Reading, alignment: TokenAlignment | None) -> Draft:
                     return term.target.upper()
                 return capitalised(term) if opens and starts_with_capital(sentence.written) else term.target
 
-            drafts.append(passage.copy(*mark.span, sentence.localised, cased))
+            drafts.append(passage.copy(*mark.span, cased))
         done = index + 1
     draft = join(drafts) if reading.marks else drafts[0]
     if passage.block.marked and not passage.needs_words(sentence.plain.extent):
@@ -154,7 +160,7 @@ def _polish(reading: Reading) -> Mapped:
     if reading.marks:
         output = output.edit(_spacing(reading))
     if task.target not in UNSPACED:
-        output = faults.with_ending(output, plain, written)
+        output = faults.with_ending(output, plain, written, sentence.is_part)
     if starts_with_capital(plain):
         output = capitalise(output)
     elif sentence.is_part and task.target != "de":

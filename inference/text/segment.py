@@ -45,19 +45,22 @@ def sentences(cell: Mapped, passage: Passage) -> Iterator[Mapped]:
     if not passage.task.split_sentences or not _INNER_END.search(cell.text):
         yield cell
         return
-    import sentencex
-
     view = list(cell.text)
     for index in occurrences(cell.text):
         follows_end = index > 0 and view[index - 1] in ".!?\0"
         view[index] = "\0" if follows_end or _kind(cell, index, passage) is Kind.SYMBOL else "X"
     text, start = "".join(view).replace("\0", " "), 0
-    for boundary in sentencex.get_sentence_boundaries(passage.task.source, text):
-        end = boundary["end_index"]
+    for end in sentence_ends(text, passage.task.source):
         if start < end < len(text) and _is_end(text, end, passage.task.source):
             yield trim(cell.slice(start, end), passage)
             start = end
     yield trim(cell.slice(start, len(text)), passage)
+
+
+def sentence_ends(text: str, language: str) -> list[int]:
+    import sentencex
+
+    return [boundary["end_index"] for boundary in sentencex.get_sentence_boundaries(language, text)]
 
 
 def trim(sentence: Mapped, passage: Passage) -> Mapped:

@@ -1,5 +1,6 @@
 """One sentence, as the model is to read it."""
 
+import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,9 +9,9 @@ import regex
 from phraseattn.inference.text import segment
 from phraseattn.inference.text.blocks import OBJECT, Span
 from phraseattn.inference.text.casing import Casing, read_case
-from phraseattn.inference.text.mapped import Edit, Mapped
+from phraseattn.inference.text.mapped import Mapped
 from phraseattn.inference.text.numbers import Number, find_numbers
-from phraseattn.inference.text.passage import Passage, occurrences
+from phraseattn.inference.text.passage import Passage, Slot, occurrences
 from phraseattn.inference.text.spans import Kind
 
 STAND_INS = tuple(f"X{number}" for number in range(1, 5))
@@ -21,6 +22,7 @@ COMFORTABLE_TOKENS = 80
 """Beyond this, models leave clauses out."""
 
 _LETTER = regex.compile(r"\p{L}")
+_WITHOUT_PUNCTUATION = regex.compile(r"""[^\s,;:.!?)\]"'-].*(?<![\s(\["'])""")
 _DASH = regex.compile(r"(?<=\d)–(?=\d)| *[—–] *| {2,}")
 
 
@@ -48,8 +50,6 @@ class Sentence:
     numbers: list[Number]
     """Those that the model reads, and so must be checked."""
     acronyms: list[str]
-    localised: list[Edit]
-    """Every number, in the block."""
     casing: Casing
     is_part: bool
     """Whether it was cut out of a longer sentence."""
@@ -58,6 +58,19 @@ class Sentence:
     def written(self) -> str:
         start, end = self.plain.extent
         return self.passage.block.text[start:end]
+
+
+def sentences_of(passage: Passage) -> Iterator[Sentence]:
+    task = passage.task
+    for cell in passage.cells():
+        for plain in segment.sentences(cell, passage):
+            if task.is_foreign and task.is_foreign(plain.text):
+                passage.left_alone.append(passage.block.text[slice(*plain.extent)])
+                continue
+            if _LETTER.search(plain.text) or any(slot.term for slot in _slots(plain, passage)):
+                numbers = find_numbers(plain.text, task.source, task.target)
+                passage.numbers += [(*plain.origin(n.start, n.end), n.written) for n in numbers]
+                yield from prepare(plain, passage)
 
 
 def prepare(plain: Mapped, passage: Passage, is_part: bool = False, hold: bool = False) -> Iterator[Sentence]:
@@ -89,8 +102,7 @@ def prepare(plain: Mapped, passage: Passage, is_part: bool = False, hold: bool =
             if task.model.count(shown.text) <= limit:
                 seen = [n for n in numbers if not any(start <= n.start < end for start, end in spans)]
                 acronyms = [] if hold else [plain.text[start:end] for start, end in casing.acronyms]
-                localised = [(*plain.origin(n.start, n.end), n.written) for n in numbers]
-                yield Sentence(passage, plain, shown, marks, seen, acronyms, localised, casing, is_part)
+                yield Sentence(passage, plain, shown, marks, seen, acronyms, casing, is_part)
                 return
         size = length * 3 // 4
     for part in segment.clauses(plain, passage, size) if size else ():
@@ -100,17 +112,18 @@ def prepare(plain: Mapped, passage: Passage, is_part: bool = False, hold: bool =
 
 def between(plain: Mapped, spans: list[Span], passage: Passage) -> Iterator[Mapped]:
     """The stretches of a sentence outside these spans of its block."""
-    start = 0
-    for first, last in [*spans, plain.origin(-1, -1)]:
-        part = plain.slice(
-            start,
-            plain.origins.index(first, start)
-            if isinstance(plain.origins, list)
-            else first - plain.origins[0],
-        )
-        if words := regex.search(r"""[^\s,;:.!?)\]"'-].*(?<![\s(\["'])""", part.text):
-            yield segment.trim(part.slice(*words.span()), passage)
-        start = plain.origins.index(last)
+    edges = [
+        0,
+        *(bisect.bisect_left(plain.origins, edge) for span in spans for edge in span),
+        len(plain.text),
+    ]
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        if words := _WITHOUT_PUNCTUATION.search(plain.text, start, end):
+            yield segment.trim(plain.slice(*words.span()), passage)
+
+
+def _slots(plain: Mapped, passage: Passage) -> list[Slot]:
+    return [passage.slots[plain.origins[index]] for index in occurrences(plain.text)]
 
 
 def _stand_ins(passage: Passage) -> tuple[str, ...]:
@@ -140,9 +153,10 @@ def _merge(text: str, spans: list[Span], gap: str) -> list[Span]:
 
 def _mark(name: str, span: Span, plain: Mapped, passage: Passage) -> Mark:
     start, end = span
-    slots = [passage.slots[plain.origins[start + index]] for index in occurrences(plain.text[start:end])]
-    ordered = any(slot.kind is Kind.ORDERED for slot in slots)
     before, after = plain.text[max(0, start - 1) : start], plain.text[end : end + 1]
+    kinds = {slot.kind for slot in _slots(plain.slice(start, end), passage)}
+    # A sign that touches a word may be one of a pair, as in *this*.
+    ordered = Kind.ORDERED in kinds or (Kind.SYMBOL in kinds and (before.isalnum() or after.isalnum()))
     return Mark(name, plain.origin(start, end), ordered, before.isalnum(), after.isalnum())
 
 

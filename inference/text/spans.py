@@ -10,6 +10,7 @@ import regex
 
 from phraseattn.inference.text.numbers import is_ordinary
 from phraseattn.inference.text.sentence_model import SentenceModel, is_common
+from phraseattn.inference.text.vietnamese import LETTERS
 
 
 class Kind(Enum):
@@ -61,13 +62,15 @@ _SPAN = regex.compile("|".join(f"(?P<{name}>{body}\n)" for name, body in _PATTER
 _WORD = regex.compile(f"(?P<word>{_PATTERNS['word']})")
 _KINDS = {"unnumbered": Kind.ORDERED, "symbol": Kind.SYMBOL, "sign": Kind.SYMBOL}
 _SUSPECT = regex.compile(
-    r"""[^\p{L}\s,.;:!?'"()-]|[.:;!?)][^\s.,"')]|[ (]-[-\w]|\s[:;]|\p{Ll}\p{Lu}|\w\(|\p{L}{41}|^[-:;]|ℹ|XD"""
+    r"""[^\p{L}\s,.;:!?'"()-]|[.:;!?)][^\s.,"')]|[ (]-[-\w]|\s[:;]|\w\(|\p{L}{41}|^[-:;]|ℹ|XD"""
 )
 _QUANTITY = regex.compile(
     r"(?:\p{L}?\p{Ll}+-)*(?P<number>\d+(?:[.,]\d+)*)(?:-(?P<number>\d+(?:[.,]\d+)*))?"
     r"(?:\p{L}{1,3}|[ap]\.m)?(?:[-/]\p{Ll}+)*"
 )
-_CODE = regex.compile(r"[\d_\\=+(]|::|->|\p{Ll}\p{Lu}|\w\w\.[a-z]+(?:$|[./])|\.(?:[a-z]{2}|[A-Z]{3})")
+_CODE = regex.compile(
+    r"[\d_\\=+(]|::|->|\p{Ll}\p{Lu}.*[./]|[./].*\p{Ll}\p{Lu}|\w\w\.[a-z]+(?:$|[./])|\.(?:[a-z]{2}|[A-Z]{3})"
+)
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
 _LABEL = regex.compile(
     r"(?i)\b(?:versions?|ver\.|v\.|release|build|update|sections?|chapter|clause|article|figure|fig\.|table|step"
@@ -77,6 +80,9 @@ _NAME_BEFORE = regex.compile(r"(?P<inside>[\w,] )?\b(?P<name>\p{Ll}*\p{Lu}\p{L}+
 _UNIT_AFTER = regex.compile(r"%| (?:[mb]illion|percent|times|triệu|tỷ|tỉ|lần)")
 _LETTERS_OR_SIGN = regex.compile(r"(?<=\p{L}{3})\p{No}+|[\w\p{No}]+|\X")
 _LONGEST_WORD = 40
+_READABLE = frozenset(" \ufffc—–")
+_READABLE_IN_VIETNAMESE = _READABLE | LETTERS
+"""A rare letter may have no piece of its own, yet the model has read its bytes in training."""
 
 
 def find_spans(text: str, language: str, model: SentenceModel) -> Iterator[Found]:
@@ -86,10 +92,10 @@ def find_spans(text: str, language: str, model: SentenceModel) -> Iterator[Found
         # Scripts without spaces would join a whole clause to the address or number inside it.
         view = _UNSPACED.sub(lambda found: " " * len(found[0]), text)
         for start, end, kind in _by_form(view, language, model):
-            yield from _unknown(text, done, start, model)
+            yield from _unknown(text, done, start, language, model)
             yield start, end, kind
             done = end
-    yield from _unknown(text, done, len(text), model)
+    yield from _unknown(text, done, len(text), language, model)
 
 
 def _by_form(text: str, language: str, model: SentenceModel) -> Iterator[Found]:
@@ -144,13 +150,10 @@ def _is_identifier(
     return bool(_LABEL.search(before) or (name and (name["inside"] or not is_common(name["name"], model))))
 
 
-def _unknown(text: str, start: int, end: int, model: SentenceModel) -> Iterator[Found]:
+def _unknown(text: str, start: int, end: int, language: str, model: SentenceModel) -> Iterator[Found]:
     """A word with an unknown letter is kept whole, since its rest would mean nothing."""
-    unknown = {
-        character
-        for character in set(text[start:end])
-        if not (model.knows(character) or model.knows(character.lower()) or character.isspace())
-    } - set("\ufffc—–")
+    characters = set(text[start:end]) - (_READABLE_IN_VIETNAMESE if language == "vi" else _READABLE)
+    unknown = {one for one in characters if not (model.knows(one) or model.knows(one.lower()))}
     if unknown:
         for match in _LETTERS_OR_SIGN.finditer(text, start, end):
             if not unknown.isdisjoint(match[0]):

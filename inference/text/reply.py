@@ -1,36 +1,18 @@
-"""The first and last steps for a whole text. Both are pure, so a large text can have them run in another process."""
+"""From a document and its blocks' drafts to what the caller gets."""
 
 from collections.abc import Sequence
 
 from phraseattn.inference.results import WARNINGS, Alternative, Notice, Translation, WordLink
-from phraseattn.inference.text.alignment import compose
-from phraseattn.inference.text.blocks import Block, Document, TranslatedBlock
-from phraseattn.inference.text.drafts import Draft
-from phraseattn.inference.text.pipeline import Ranked, nth
+from phraseattn.inference.text.blocks import OBJECT, Block, Document, TranslatedBlock
+from phraseattn.inference.text.detection import Choice
+from phraseattn.inference.text.drafts import Draft, Ranked, nth
+from phraseattn.inference.text.languages import language_name
 
-_QUOTED = 60
-
-
-def onward(draft: Draft) -> Block:
-    """What the second model gets, when going through English."""
-    return Block(draft.text, tuple(sorted(target for _, target in draft.landed)))
-
-
-def through(first: Draft, second: Draft) -> Draft:
-    """One draft from the drafts of two models in a row."""
-    places = dict(second.landed)
-    return Draft(
-        second.text,
-        [(source, places[middle]) for source, middle in first.landed],
-        compose(first.links, second.links),
-        first.log_probability + second.log_probability,
-        first.tokens + second.tokens,
-        first.warnings + second.warnings,
-    )
+_QUOTED_CHARACTERS = 60
 
 
 def finish(
-    document: Document, translated: Sequence[Ranked], source: str, models: list[str], alignment: bool
+    document: Document, translated: Sequence[Ranked], choice: Choice, models: list[str], alignment: bool
 ) -> Translation:
     ranks = []
     for rank in range(max(map(len, translated), default=1)):
@@ -40,10 +22,11 @@ def finish(
         score = sum(draft.log_probability for draft in drafts) / tokens if tokens else None
         ranks.append((document.render(blocks, alignment and rank == 0), score))
     (best, score), *others = ranks
-    warnings = _notices([warning for ranked in translated for warning in ranked[0].warnings])
+    warnings = [_about_language("language_guessed", choice.language)] if choice.guessed else []
+    warnings += _about_sentences([warning for ranked in translated for warning in ranked[0].warnings])
     return Translation(
         best.text,
-        source,
+        choice.language,
         models if score is not None else [],
         score,
         [Alternative(rendered.text, own_score) for rendered, own_score in others],
@@ -52,19 +35,31 @@ def finish(
     )
 
 
+def unchanged(text: str, choice: Choice, target: str, alignment: bool) -> Translation:
+    code = "same_language" if choice.language == target else "unsupported_language"
+    warnings = [_about_language(code, choice.language, target)] if any(map(str.isalpha, text)) else []
+    return Translation(text, choice.language, [], None, [], [] if alignment else None, warnings)
+
+
 def _translated(block: Block, draft: Draft) -> TranslatedBlock:
     places = dict(draft.landed)
     return TranslatedBlock(draft.text, tuple(places[span] for span in block.protected), tuple(draft.links))
 
 
-def _notices(warnings: list[tuple[str, str]]) -> list[Notice]:
+def _about_language(code: str, language: str, target: str = "") -> Notice:
+    return Notice(
+        code, WARNINGS[code].format(language=language_name(language), target=language_name(target)) + "."
+    )
+
+
+def _about_sentences(warnings: list[tuple[str, str]]) -> list[Notice]:
     """One for each kind, which quotes the first sentence that it is about."""
     sentences: dict[str, list[str]] = {}
     for code, sentence in warnings:
         sentences.setdefault(code, []).append(sentence)
     notices = []
     for code, (first, *others) in sentences.items():
-        quoted = first[:_QUOTED].replace("\ufffc", "…") + "…" * (len(first) > _QUOTED)
+        quoted = first[:_QUOTED_CHARACTERS].replace(OBJECT, "…") + "…" * (len(first) > _QUOTED_CHARACTERS)
         more = f" and {len(others)} more" if others else ""
         notices.append(Notice(code, f"{WARNINGS[code]}: “{quoted}”{more}."))
     return notices
