@@ -94,15 +94,16 @@ class Beams:
     ) -> list[list[Hypothesis]]:
         """The hypotheses of sentences that are done, best first. None is longer than `span`."""
         index = torch.tensor(slots, device=self.scores.device)
-        histories, scores = self.history[index, :, :span].tolist(), self.scores[index].tolist()
+        histories, scores = self.history[index, :, :span].cpu().numpy(), self.scores[index].tolist()
+        counts = (histories == end).argmax(2).tolist()
         results = []
-        for job, own_histories, own_scores in zip(jobs, histories, scores, strict=True):
+        for row, job in enumerate(jobs):
             limit = length_limit(job, self.history.shape[2])
-            found = []
-            for history, score in zip(own_histories, own_scores, strict=True):
-                if score > -math.inf:
-                    count = history.index(end)
-                    found.append(Hypothesis(tuple(history[:count]), score, count + 1 == limit))
+            found = [
+                Hypothesis(tuple(histories[row, place, :count].tolist()), score, count + 1 == limit)
+                for place, (count, score) in enumerate(zip(counts[row], scores[row], strict=True))
+                if score > -math.inf
+            ]
             found.sort(key=lambda result: -result.log_probability / result.length**job.length_penalty)
             results.append(found)
         return results

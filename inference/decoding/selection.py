@@ -35,7 +35,7 @@ def tuned_paths(network: Network) -> dict[str, Callable[[], Path]]:
 
 def choose_path(model: Model, rules: numpy.ndarray, settings: EngineSettings) -> tuple[Path, dict[str, str]]:
     """The path to serve with, and why each faster one was refused."""
-    refused = {}
+    refused: dict[str, str] = {}
     for name, build in tuned_paths(model.network).items() if settings.path == "auto" else ():
         try:
             path = build()

@@ -86,6 +86,14 @@ def test_without_the_compiled_kernels_the_reference_serves(monkeypatch):
     assert "install gcc" in engine.refused_paths["int8-avx2"]
 
 
+@pytest.mark.parametrize(
+    ("quota", "threads"), [("250000 100000", 2), ("50000 100000", 1), ("max 100000", 16)]
+)
+def test_a_container_quota_limits_the_threads(tmp_path, quota, threads):
+    (tmp_path / "cpu.max").write_text(quota + "\n")
+    assert library.core_limit(tmp_path / "cpu.max") == threads
+
+
 def test_an_absent_gpu_is_an_error():
     with pytest.raises(DeviceError, match="cuda:63"):
         Engine(toy_model(), "cuda:63")

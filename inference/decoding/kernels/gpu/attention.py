@@ -2,26 +2,27 @@
 
 import triton
 import triton.language as tl
+from triton.language import constexpr, tensor
 
 
 @triton.jit(do_not_specialize=["count"])
 def attend(
-    queries,
-    keys_values,
-    lengths,
-    slots,
-    out,
-    count,
-    query_stride,
-    sentence_stride,
-    row_stride,
-    width,
-    size,
-    scale,
-    FEATURES: tl.constexpr,
-    QUERIES: tl.constexpr,
-    KEYS: tl.constexpr,
-):
+    queries: tensor,
+    keys_values: tensor,
+    lengths: tensor,
+    slots: tensor,
+    out: tensor,
+    count: tensor,
+    query_stride: tensor,
+    sentence_stride: tensor,
+    row_stride: tensor,
+    width: tensor,
+    size: tensor,
+    scale: tensor,
+    FEATURES: constexpr,
+    QUERIES: constexpr,
+    KEYS: constexpr,
+) -> None:
     """All beams of a sentence are one block of queries, so its source is read once."""
     sentence, head = tl.program_id(0), tl.program_id(1)
     slot = sentence.to(tl.int64) if slots is None else tl.load(slots + sentence)
@@ -48,20 +49,20 @@ def attend(
 
 @triton.jit(do_not_specialize=["beams"])
 def attend_history(
-    qkv,
-    cache,
-    ancestors,
-    positions,
-    slots,
-    out,
-    beams,
-    length,
-    width,
-    size,
-    scale,
-    FEATURES: tl.constexpr,
-    KEYS: tl.constexpr,
-):
+    qkv: tensor,
+    cache: tensor,
+    ancestors: tensor,
+    positions: tensor,
+    slots: tensor,
+    out: tensor,
+    beams: tensor,
+    length: tensor,
+    width: tensor,
+    size: tensor,
+    scale: tensor,
+    FEATURES: constexpr,
+    KEYS: constexpr,
+) -> None:
     """Writes this position and reads only earlier ones, so no program depends on another."""
     row, head = tl.program_id(0), tl.program_id(1)
     slot, beam = tl.load(slots + row // beams), row % beams

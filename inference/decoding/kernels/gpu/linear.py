@@ -2,10 +2,22 @@
 
 import triton
 import triton.language as tl
+from triton.language import constexpr, tensor
 
 
 @triton.jit(do_not_specialize=["count"])
-def embed(table, sinusoids, scale, tokens, positions, slots, out, count, width, BLOCK: tl.constexpr):
+def embed(
+    table: tensor,
+    sinusoids: tensor,
+    scale: tensor,
+    tokens: tensor,
+    positions: tensor,
+    slots: tensor,
+    out: tensor,
+    count: tensor,
+    width: tensor,
+    BLOCK: constexpr,
+) -> None:
     row = tl.program_id(0)
     sentence, place = row // count, row % count
     if slots is not None:
@@ -21,7 +33,7 @@ def embed(table, sinusoids, scale, tokens, positions, slots, out, count, width, 
 
 
 @triton.jit
-def norm(x, weight, bias, out, width, BLOCK: tl.constexpr):
+def norm(x: tensor, weight: tensor, bias: tensor, out: tensor, width: tensor, BLOCK: constexpr) -> None:
     features = tl.arange(0, BLOCK)
     inside, places = features < width, tl.program_id(0) * width + features
     values = tl.load(x + places, inside, 0.0).to(tl.float32)
@@ -33,7 +45,9 @@ def norm(x, weight, bias, out, width, BLOCK: tl.constexpr):
 
 
 @triton.jit
-def _row_statistics(rows, row_inside, width, ROWS: tl.constexpr, DEPTH: tl.constexpr):
+def _row_statistics(
+    rows: tensor, row_inside: tensor, width: tensor, ROWS: constexpr, DEPTH: constexpr
+) -> tuple[tensor, tensor]:
     """The mean and 1 / deviation [ROWS, 1] of the rows that begin at `rows`."""
     sums, squares = tl.zeros((ROWS, DEPTH), tl.float32), tl.zeros((ROWS, DEPTH), tl.float32)
     for first in range(0, width, DEPTH):
@@ -48,22 +62,22 @@ def _row_statistics(rows, row_inside, width, ROWS: tl.constexpr, DEPTH: tl.const
 
 @triton.jit(do_not_specialize=["row_count"])
 def linear(
-    x,
-    beside,
-    norm_weight,
-    norm_bias,
-    weight,
-    bias,
-    residual,
-    out,
-    row_count,
-    width,
-    outputs,
-    ACTIVATION: tl.constexpr,
-    ROWS: tl.constexpr,
-    COLUMNS: tl.constexpr,
-    DEPTH: tl.constexpr,
-):
+    x: tensor,
+    beside: tensor,
+    norm_weight: tensor,
+    norm_bias: tensor,
+    weight: tensor,
+    bias: tensor,
+    residual: tensor,
+    out: tensor,
+    row_count: tensor,
+    width: tensor,
+    outputs: tensor,
+    ACTIVATION: constexpr,
+    ROWS: constexpr,
+    COLUMNS: constexpr,
+    DEPTH: constexpr,
+) -> None:
     rows = tl.program_id(0) * ROWS + tl.arange(0, ROWS)[:, None]
     columns = tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)[None, :]
     row_inside, column_inside = rows < row_count, columns < outputs

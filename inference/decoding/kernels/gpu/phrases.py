@@ -2,15 +2,18 @@
 
 import triton
 import triton.language as tl
+from triton.language import constexpr, tensor
 
 
 @triton.jit
-def _phrase_size(length):
+def _phrase_size(length: tensor) -> tensor:
     return tl.maximum(tl.minimum(length // 6, 8), 3)
 
 
 @triton.jit
-def _phrase(sentence, first, length, span, width, features):
+def _phrase(
+    sentence: tensor, first: tensor, length: tensor, span: tensor, width: tensor, features: tensor
+) -> tuple[tensor, tensor]:
     """The places [8, FEATURES] of the phrase that begins at token `first`, and which tokens it has."""
     members = tl.arange(0, 8)[:, None]
     places = (sentence * span + first + members) * width + features[None, :]
@@ -18,7 +21,9 @@ def _phrase(sentence, first, length, span, width, features):
 
 
 @triton.jit(do_not_specialize=["span"])
-def phrase_means(d, lengths, out, span, width, FEATURES: tl.constexpr):
+def phrase_means(
+    d: tensor, lengths: tensor, out: tensor, span: tensor, width: tensor, FEATURES: constexpr
+) -> None:
     row, features = tl.program_id(0), tl.program_id(1) * FEATURES + tl.arange(0, FEATURES)
     sentence, token = row // span, row % span
     length = tl.load(lengths + sentence)
@@ -29,7 +34,16 @@ def phrase_means(d, lengths, out, span, width, FEATURES: tl.constexpr):
 
 
 @triton.jit(do_not_specialize=["span", "phrases"])
-def pool_phrases(scores, d, lengths, out, span, phrases, width, FEATURES: tl.constexpr):
+def pool_phrases(
+    scores: tensor,
+    d: tensor,
+    lengths: tensor,
+    out: tensor,
+    span: tensor,
+    phrases: tensor,
+    width: tensor,
+    FEATURES: constexpr,
+) -> None:
     row, features = tl.program_id(0), tl.program_id(1) * FEATURES + tl.arange(0, FEATURES)
     sentence = row // phrases
     length = tl.load(lengths + sentence)
@@ -43,18 +57,18 @@ def pool_phrases(scores, d, lengths, out, span, phrases, width, FEATURES: tl.con
 
 @triton.jit(do_not_specialize=["span", "phrases"])
 def slot_updates(
-    queries,
-    keys_values,
-    lengths,
-    out,
-    span,
-    phrases,
-    width,
-    scale,
-    SLOTS: tl.constexpr,
-    TOKENS: tl.constexpr,
-    FEATURES: tl.constexpr,
-):
+    queries: tensor,
+    keys_values: tensor,
+    lengths: tensor,
+    out: tensor,
+    span: tensor,
+    phrases: tensor,
+    width: tensor,
+    scale: tensor,
+    SLOTS: constexpr,
+    TOKENS: constexpr,
+    FEATURES: constexpr,
+) -> None:
     """Each program works out the whole attention, which is small, and its own features of the result."""
     sentence, own = tl.program_id(0), tl.program_id(1) * FEATURES + tl.arange(0, FEATURES)[None, :]
     length = tl.load(lengths + sentence).to(tl.int32)
@@ -85,12 +99,14 @@ def slot_updates(
 
 
 @triton.jit
-def _sum_at(first, second, places, inside):
+def _sum_at(first: tensor, second: tensor, places: tensor, inside: tensor) -> tensor:
     return tl.load(first + places, inside, 0.0).to(tl.float32) + tl.load(second + places, inside, 0.0)
 
 
 @triton.jit
-def gru_update(from_input, from_state, state, out, width, FEATURES: tl.constexpr):
+def gru_update(
+    from_input: tensor, from_state: tensor, state: tensor, out: tensor, width: tensor, FEATURES: constexpr
+) -> None:
     row, features = tl.program_id(0), tl.program_id(1) * FEATURES + tl.arange(0, FEATURES)
     inside, gates = features < width, row * 3 * width + features
     reset = tl.sigmoid(_sum_at(from_input, from_state, gates, inside))

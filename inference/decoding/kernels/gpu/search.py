@@ -2,27 +2,28 @@
 
 import triton
 import triton.language as tl
+from triton.language import constexpr, tensor
 
 from phraseattn.inference.decoding import search
 
-FREE, END = tl.constexpr(search.FREE), tl.constexpr(search.END)
+FREE, END = constexpr(search.FREE), constexpr(search.END)
 
 
 @triton.jit(do_not_specialize=["width"])
 def top_tokens(
-    logits,
-    rules,
-    positions,
-    owed,
-    room,
-    slots,
-    best_out,
-    ids_out,
-    width,
-    vocabulary,
-    PLACES: tl.constexpr,
-    BLOCK: tl.constexpr,
-):
+    logits: tensor,
+    rules: tensor,
+    positions: tensor,
+    owed: tensor,
+    room: tensor,
+    slots: tensor,
+    best_out: tensor,
+    ids_out: tensor,
+    width: tensor,
+    vocabulary: tensor,
+    PLACES: constexpr,
+    BLOCK: constexpr,
+) -> None:
     """One pass over a row gives both its log-sum-exp and its best permitted tokens."""
     row = tl.program_id(0).to(tl.int64)
     slot = tl.load(slots + row // width)
@@ -55,25 +56,25 @@ def top_tokens(
 
 @triton.jit(do_not_specialize=["width"])
 def advance(
-    log_probabilities,
-    candidates,
-    slots,
-    rules,
-    positions,
-    done,
-    scores,
-    ended,
-    tokens,
-    owed,
-    room,
-    history,
-    ancestors,
-    width,
-    length,
-    vocabulary,
-    PLACES: tl.constexpr,
-    BLOCK: tl.constexpr,
-):
+    log_probabilities: tensor,
+    candidates: tensor,
+    slots: tensor,
+    rules: tensor,
+    positions: tensor,
+    done: tensor,
+    scores: tensor,
+    ended: tensor,
+    tokens: tensor,
+    owed: tensor,
+    room: tensor,
+    history: tensor,
+    ancestors: tensor,
+    width: tensor,
+    length: tensor,
+    vocabulary: tensor,
+    PLACES: constexpr,
+    BLOCK: constexpr,
+) -> None:
     """One program updates a sentence in place, with a barrier between each read and its overwriting."""
     sentence = tl.program_id(0)
     slot = tl.load(slots + sentence)

@@ -20,6 +20,7 @@ BUILDS = {
 }
 COMMAND_BYTES = 24 * 8  # `Command` in run.c
 TASK_CYCLES = 4000  # a smaller task costs more to hand to another core than to do
+MOST_THREADS = 16  # a product of 256 outputs has no more tasks than this
 
 Argument = Tensor | int | float | None
 
@@ -28,6 +29,15 @@ def supported_builds() -> list[str]:
     description = Path("/proc/cpuinfo")
     flags = set(description.read_text().split()) if description.exists() else set()
     return [name for name, needed in BUILDS.items() if needed <= flags]
+
+
+def core_limit(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
+    """PyTorch counts the host's cores, and threads that spin would use up a container's smaller quota."""
+    try:
+        quota, period = map(int, quota_file.read_text().split())
+    except (OSError, ValueError):  # no such file, or "max"
+        return MOST_THREADS
+    return min(MOST_THREADS, max(1, quota // period))
 
 
 class Library:
@@ -40,12 +50,13 @@ class Library:
         self._library.run.argtypes = ctypes.c_char_p, ctypes.c_int64, ctypes.c_int64
         self._library.run.restype = None
         self.panel_columns = ctypes.c_int64.in_dll(self._library, "panel_columns").value
+        self._core_limit = core_limit()
         self._recording: list[bytes] | None = None
         self._free_blocks: dict[int, list[numpy.ndarray]] = defaultdict(list)
 
     def launch(self, kernel: str, items: int, cycles_each: float, *arguments: Argument) -> None:
         address = ctypes.cast(getattr(self._library, kernel), ctypes.c_void_p).value
-        threads = torch.get_num_threads()
+        threads = self._threads()
         tasks = max(1, min(items, 4 * threads, int(items * cycles_each / TASK_CYCLES / threads) * threads))
         values = [value.data_ptr() if isinstance(value, Tensor) else value or 0 for value in arguments]
         layout = "".join("d" if isinstance(value, float) else "q" for value in values)
@@ -87,4 +98,7 @@ class Library:
         return replay
 
     def _run(self, commands: bytes) -> None:
-        self._library.run(commands, len(commands) // COMMAND_BYTES, torch.get_num_threads())
+        self._library.run(commands, len(commands) // COMMAND_BYTES, self._threads())
+
+    def _threads(self) -> int:
+        return min(torch.get_num_threads(), self._core_limit)
