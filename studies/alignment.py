@@ -47,7 +47,8 @@ def anchors(
 
 def membership(pieces: Iterable[str]) -> Tensor:
     """[pieces, words], 1 where the piece is part of the word."""
-    return functional.one_hot(torch.tensor([piece.startswith("▁") for piece in pieces]).cumsum(0) - 1).float()
+    starts = torch.tensor([piece.startswith("▁") for piece in pieces])
+    return functional.one_hot((starts.cumsum(0) - 1).clamp(min=0)).float()  # a tag joins the first word
 
 
 def word_attention(model: Model, source: list[int], target: list[int], language: str) -> Tensor:
@@ -79,6 +80,8 @@ def hits(
             best = weights[..., down, :].sum(-2).argmax(-1), weights[..., across].sum(-1).argmax(-1)
             sides = zip(best, (across, down), strict=True)
             found.append(torch.stack([(span.start <= word) & (word < span.stop) for word, span in sides]))
+    if not found:
+        raise SystemExit(f"{corpus} has no anchors for {direction}; give more sentences or a dictionary.")
     return torch.stack(found)
 
 
@@ -89,6 +92,8 @@ def main() -> None:
     parser.add_argument("--dictionary", type=Path, help="TSV whose first line holds the language codes")
     arguments = parser.parse_args()
     model = load_model(arguments.model)
+    if model.config.model.architecture != "transformer":
+        raise SystemExit("Only a Transformer has layers and heads to choose from.")
     heads = range(1, model.config.model.heads + 1)
     sets = [chosen for size in heads for chosen in itertools.combinations(heads, size)]
     sets = [chosen for chosen in sets if len(chosen) <= 3 or len(chosen) == len(heads)]

@@ -10,12 +10,11 @@ import numpy
 import torch
 from torch import Tensor
 
+from phraseattn.inference.attention.labels import phrases_of
 from phraseattn.inference.attention.maps import (
     KINDS,
-    WORD_START,
     AlignmentMap,
     AttentionMaps,
-    Phrase,
     PhraseMap,
     Sentence,
     kinds_of,
@@ -91,11 +90,7 @@ def _phrase_map(model: Model, sentence: Sentence, source: Sequence[int], kind: s
     lengths = torch.tensor([len(source)], device=device)
     model.network.encode(torch.tensor([source], device=device), lengths, trace)
     tokens = _shown(map(model.vocabulary.source_piece, source), sentence)
-    size = int(phrase_sizes(lengths))
-    phrases = [
-        Phrase(_text(tokens[start : start + size]), start, min(start + size, len(tokens)))
-        for start in range(0, len(tokens), size)
-    ]
+    phrases = phrases_of(tokens, int(phrase_sizes(lengths)))
     weights = trace.slot_attention or [heads.mean(1, keepdim=True) for heads in trace.phrase_attention]
     return PhraseMap(
         _restored(sentence.text, sentence),
@@ -129,14 +124,3 @@ def _shown(pieces: Iterable[str], sentence: Sentence) -> list[str]:
 
 def _restored(text: str, sentence: Sentence) -> str:
     return re.sub(r"⟦\d+⟧", lambda mark: sentence.shown.get(mark[0], mark[0]), text)
-
-
-def _text(pieces: Sequence[str]) -> str:
-    """The pieces as words. Those of the form <0xE1> are the bytes of a character with no piece of its own."""
-    joined = b"".join(
-        bytes.fromhex(piece[3:5])
-        if re.fullmatch("<0x[0-9A-F]{2}>", piece)
-        else piece.encode(errors="replace")
-        for piece in pieces
-    )
-    return joined.decode(errors="replace").replace(WORD_START, " ").replace("</s>", " </s>").strip()

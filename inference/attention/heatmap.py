@@ -1,12 +1,12 @@
 """The paper's Figure 3: phrases across, tokens down, one panel an iteration. The other kinds look alike."""
 
-import re
 from dataclasses import dataclass
 
 import numpy
 
 from phraseattn.inference.attention.canvas import Canvas, text_width
-from phraseattn.inference.attention.maps import WORD_START, AlignmentMap, AttentionMaps, PhraseMap
+from phraseattn.inference.attention.labels import token_labels
+from phraseattn.inference.attention.maps import AlignmentMap, AttentionMaps, PhraseMap
 from phraseattn.model.errors import InputError
 
 _CELL, _WIDE_CELL, _GAP, _MARGIN = 20, 30, 6, 20
@@ -53,9 +53,9 @@ def _title(maps: AttentionMaps) -> str:
 
 
 def _figure(maps: AttentionMaps, sentence: PhraseMap | AlignmentMap) -> _Figure:
-    tokens = [_token_label(token, index) for index, token in enumerate(sentence.tokens)]
+    tokens = [_shortened(label) for label in token_labels(sentence.tokens)]
     if isinstance(sentence, AlignmentMap):
-        rows = [_token_label(token, index) for index, token in enumerate(sentence.target_tokens)]
+        rows = [_shortened(label) for label in token_labels(sentence.target_tokens)]
         return _Figure(rows, tokens, {"": sentence.weights})
     phrases = [_shortened(phrase.text) for phrase in sentence.phrases]
     layers = [f"Layer {number}" for number in maps.layers]
@@ -67,14 +67,6 @@ def _figure(maps: AttentionMaps, sentence: PhraseMap | AlignmentMap) -> _Figure:
         return _Figure(tokens, phrases, dict(zip(layers, sentence.ppc[..., None] * members, strict=True)))
     assert sentence.gate is not None
     return _Figure(tokens, layers, {"": sentence.gate.T})
-
-
-def _token_label(token: str, index: int) -> str:
-    """A dot before each piece that continues a word is easier to read than the marks of word starts."""
-    if re.fullmatch("<0x[2-7][0-9A-F]>", token):  # an ASCII character that has no piece of its own
-        token = chr(int(token[3:5], 16))
-    continues = index > 0 and token[:1].isalnum()
-    return _shortened(f"·{token}" if continues else token.removeprefix(WORD_START) or "␣")
 
 
 def _shortened(label: str) -> str:

@@ -10,7 +10,6 @@ from phraseattn.model.config import NetworkConfig
 from phraseattn.model.errors import InputError
 
 KINDS = ("phrase", "alignment", "ppc", "gate")
-WORD_START = "▁"
 
 
 @dataclass(frozen=True)

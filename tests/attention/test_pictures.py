@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from phraseattn.cli.main import app
 from phraseattn.inference.attention import AttentionMaps, canvas, draw
+from phraseattn.inference.attention.labels import phrases_of, token_labels
 from phraseattn.inference.attention.maps import Phrase, PhraseMap
 from phraseattn.model.errors import InputError
 
@@ -40,6 +41,22 @@ def test_the_svg_has_a_panel_for_each_iteration_and_its_labels_are_text():
     assert found[3:7] == ["Nguy", "·ễn", "$", "</s>"]
     assert found[7:] == [label for n in (1, 2, 3) for label in (f"Iteration {n}", "một hai", "cuối")]
     assert labels(draw(maps, "svg", iteration=2))[7:] == ["Iteration 2", "một hai", "cuối"]
+
+
+def test_a_character_that_is_spelled_in_bytes_stays_legible():
+    tokens = ["▁", "<0xC3>", "<0x9D>", "▁x", "<0xE1>", "<0xBA>", "<0xA4>", "<0xFF>", "</s>"]
+    assert token_labels(tokens) == [
+        "␣",
+        "Ý (1/2)",
+        "Ý (2/2)",
+        "x",
+        "·Ấ (1/3)",
+        "Ấ (2/3)",
+        "Ấ (3/3)",
+        "?",
+        "</s>",
+    ]
+    assert [phrase.text for phrase in phrases_of(tokens, 3)] == ["Ý", "xẤ", "Ấ? </s>"]
 
 
 def test_the_png_has_phrases_across_from_blue_for_little_to_red_for_much():
