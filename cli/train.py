@@ -12,9 +12,9 @@ def command(
         typer.Option(metavar="CORPUS", help="A file with both languages, or the prefix of two. May repeat."),
     ],
     valid: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option(metavar="CORPUS", help="Held-out pairs that choose the best weights. May repeat."),
-    ],
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The model folder. A run that it holds is resumed.")
     ] = None,
@@ -29,18 +29,21 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report on the corpora, and stop.")] = False,
 ) -> None:
     """Train a model from parallel text, or go on with a run that was stopped."""
-    if out is None and not dry_run:
-        raise typer.BadParameter("give the folder to train into, or --dry-run.", param_hint="--out")
+    for option, value in (("--valid", valid), ("--out", out)):
+        if not value and not dry_run:
+            raise typer.BadParameter(
+                "it is missing, and only --dry-run can do without it.", param_hint=option
+            )
 
     from phraseattn.training import run
     from phraseattn.training.recipe import load_recipe
 
     settings = load_recipe(recipe, set_ or ())
     if out is None or dry_run:
-        typer.echo(run.describe_corpora(direction, train, valid))
+        typer.echo(run.describe_corpora(direction, train, valid or ()))
         return
     try:
-        run.train(settings, direction, train, valid, out, init=init, device=device)
+        run.train(settings, direction, train, valid or (), out, init=init, device=device)
     except KeyboardInterrupt:
         typer.echo("Stopped. The same command goes on from the last checkpoint.", err=True)
         raise typer.Exit(130) from None

@@ -5,7 +5,10 @@ seed and its number, so two numbers say where a run stands, and any process can 
 """
 
 import itertools
+import multiprocessing
+import os
 import random
+import threading
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,7 +21,7 @@ from phraseattn.model.errors import InputError
 from phraseattn.model.vocabulary import Vocabulary
 from phraseattn.training.noise import add_noise
 from phraseattn.training.pieces import Integers, PieceSplitter
-from phraseattn.training.recipe import NoiseSettings, Recipe
+from phraseattn.training.recipe import Recipe
 from phraseattn.training.store import Example, ExampleStore
 
 WINDOW_EXAMPLES = 32_768
@@ -127,7 +130,7 @@ class BatchStream(Dataset[list[Batch]]):
         self.store = store
         self.batcher = batcher
         self.seed = recipe.training.seed
-        self.noise: NoiseSettings = recipe.noise
+        self.noise = recipe.noise
         self.windows = -(-len(store) // WINDOW_EXAMPLES)
         self._shuffle = (-1, numpy.empty(0, numpy.uint32))
         vocabulary, rate = batcher.vocabulary, recipe.noise.bpe_dropout
@@ -137,7 +140,7 @@ class BatchStream(Dataset[list[Batch]]):
             PieceSplitter(vocabulary.target_piece, vocabulary.size, rate),
         )
         self._undroppable = [vocabulary.end_id, *vocabulary.reserved_ids, *vocabulary.placeholders.values()]
-        self._unknown = min(vocabulary.reserved_ids)
+        self._blank = min(vocabulary.reserved_ids)  # stands for a dropped word; it is never a label
 
     def read(self, start: Position, workers: int) -> Generator[tuple[Batch, Position, float], None, None]:
         """Batches for ever, each with the position after it and the passes done by then."""
@@ -147,6 +150,7 @@ class BatchStream(Dataset[list[Batch]]):
             sampler=itertools.count(start.window),
             collate_fn=_unchanged,
             num_workers=workers,
+            worker_init_fn=_end_with_parent,
             prefetch_factor=1 if workers else None,
             multiprocessing_context="fork" if workers else None,
         )
@@ -190,7 +194,18 @@ class BatchStream(Dataset[list[Batch]]):
 
     def _drop_words(self, tokens: Integers, rng: numpy.random.Generator) -> None:
         chosen = rng.random(tokens.shape) < self.noise.word_dropout
-        tokens[chosen & ~numpy.isin(tokens, self._undroppable)] = self._unknown
+        tokens[chosen & ~numpy.isin(tokens, self._undroppable)] = self._blank
+
+
+def _end_with_parent(worker: int) -> None:
+    """A worker of a killed run would wait on its pipe for ever, and keep the folder's lock."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _unchanged(batches: list[Batch]) -> list[Batch]:

@@ -1,16 +1,18 @@
 """A run's corpora, cleaned and stored."""
 
 import hashlib
-from collections.abc import Sequence
+import random
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy
 
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import Model
+from phraseattn.model.vocabulary import PLACEHOLDERS
 from phraseattn.training.corpus import Cleaner, open_corpora
+from phraseattn.training.noise import add_noise, with_code_hidden
+from phraseattn.training.recipe import Recipe
 from phraseattn.training.store import Example, ExampleStore
 
 Corpora = str | Path | Sequence[str | Path]
@@ -30,11 +32,14 @@ class TrainingData:
         valid = "\n".join(f"{source}\t{target}" for part in self.valid.values() for source, target, _ in part)
         return hashlib.sha256((self.store.checksum + valid).encode()).hexdigest()
 
-    def held_out(self, model: Model, most: int) -> HeldOut:
-        """Up to `most` validation examples for each direction, among those that the model can take whole."""
+    def held_out(self, model: Model, recipe: Recipe) -> HeldOut:
+        """Validation examples for each direction, among those that the model can take whole."""
+        most = recipe.training.validation_sentences
+        marks = len(model.vocabulary.placeholders) if recipe.noise.code else 0
         chosen = {}
         for direction, examples in self.valid.items():
-            fitting = [example for example in examples if _fits(model, example)]
+            shown = (Example(*with_code_hidden(example, marks), direction) for example in examples)
+            fitting = [example for example in shown if _fits(model, example)]
             if not fitting:
                 raise InputError(
                     f"Every {direction} validation pair is over {model.config.model.max_length} tokens; "
@@ -43,9 +48,15 @@ class TrainingData:
             chosen[direction] = [fitting[index] for index in _spread(len(fitting), most)]
         return chosen
 
+    def sentences(self, recipe: Recipe) -> Iterator[str]:
+        """Both sides of evenly spread examples, with noise, so that a vocabulary covers what that brings."""
+        rng = random.Random(0)
+        for index in _spread(len(self.store), max(1, recipe.vocabulary.sentences // 2)):
+            yield from add_noise(self.store[index], recipe.noise, len(PLACEHOLDERS), rng)[:2]
+
     def share_too_long(self, model: Model) -> float:
         """Estimated from a sample."""
-        sample = _spread(len(self.store), _LENGTH_SAMPLE)
+        sample = list(_spread(len(self.store), _LENGTH_SAMPLE))
         return sum(not _fits(model, self.store[index]) for index in sample) / len(sample)
 
 
@@ -60,7 +71,7 @@ def read_data(
             held_out.setdefault(direction, []).extend(examples)
     with Cleaner(valid_corpora) as cleaner:
         for corpus in train_corpora:
-            store.add(cleaner.clean(corpus), corpus.direction, corpus.directions)
+            store.add(cleaner.clean(corpus), corpus.direction, [*corpus.directions] * corpus.repeats)
     totals = (
         f"{direction}: {store.counts.get(direction, 0):,} training and "
         f"{len(held_out.get(direction, ())):,} validation pairs"
@@ -84,8 +95,9 @@ def _listed(names: Corpora) -> Sequence[str | Path]:
     return [names] if isinstance(names, str | Path) else names
 
 
-def _spread(size: int, most: int) -> list[int]:
-    return numpy.linspace(0, size, min(size, most), endpoint=False, dtype=numpy.int64).tolist()
+def _spread(size: int, most: int) -> Iterator[int]:
+    count = min(size, most)
+    return (index * size // count for index in range(count))
 
 
 def _fits(model: Model, example: Example) -> bool:

@@ -49,8 +49,10 @@ def adapted_model(name: str, recipe: Recipe, directions: Sequence[Direction], in
     network.load_state_dict(initial.network.state_dict(), strict=not adds_phrases)
     if adds_phrases:
         _shut_gates(network)
-    changes = {"name": name, "directions": tuple(map(str, directions)), "model": config}
-    return Model(dataclasses.replace(initial.config, **changes), network, initial.vocabulary)
+    adapted = dataclasses.replace(
+        initial.config, name=name, directions=tuple(map(str, directions)), model=config
+    )
+    return Model(adapted, network, initial.vocabulary)
 
 
 def _seeded_network(config: NetworkConfig, recipe: Recipe) -> Network:

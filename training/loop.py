@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import os
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -17,12 +18,16 @@ from phraseattn.training.checkpoint import CHECKPOINT, Checkpoint, Entry, Progre
 from phraseattn.training.curves import draw_curves
 from phraseattn.training.data import HeldOut
 from phraseattn.training.display import Display
+from phraseattn.training.group import Group
 from phraseattn.training.optimiser import learning_rate
+from phraseattn.training.recipe import TrainingSettings
 from phraseattn.training.step import Stepper
 from phraseattn.training.validation import validate
 
 LOG, CURVES = "log.jsonl", "curves.svg"
 STEPS_BETWEEN_ENTRIES = 20
+STEPS_AHEAD = 4
+"""Of the device: enough to keep it busy while the host takes in a window of batches."""
 
 
 class DivergenceError(PhraseAttnError):
@@ -48,14 +53,16 @@ class Loop:
         self._saved_step, self._saved_at = self.progress.steps, time.monotonic()
         self._restart_clock()
 
-    def run(self, workers: int, validate_first: bool) -> None:
+    def run(self, validate_first: bool) -> None:
         progress, settings = self.progress, self.settings
         if self.group.leads:  # lines after the checkpoint are about to be written again
             write_atomically(self.folder / LOG, b"".join(map(_line, progress.log)))
         if validate_first:
             self._validate()
         share = progress.share_of(settings)
-        batches = self.stream.read(Position(progress.window, progress.batch), workers)
+        batches = self.stream.read(
+            Position(progress.window, progress.batch), preparing_workers(settings, self.group)
+        )
         with closing(batches), self.display.bar(share):
             self._restart_clock()
             while share < 1:
@@ -88,7 +95,7 @@ class Loop:
         progress.window, progress.batch = position
         progress.target_tokens += batch.tokens
         progress.unlogged_tokens += batch.tokens
-        self.stepper.wait(steps_ahead=1)
+        self.stepper.wait(STEPS_AHEAD)
         self._count_time()
 
     def _read_loss(self, share: float) -> None:
@@ -106,7 +113,7 @@ class Loop:
 
     def _validate(self) -> None:
         progress = self.progress
-        scores = validate(self.model, self.held_out, self.settings.batch_tokens) if self.group.leads else {}
+        scores = validate(self.model, self.held_out) if self.group.leads else {}
         scores |= {name: self.group.agree(scores.get(name, 0.0)) for name in ("valid_loss", "bleu")}
         self._require_finite(scores["valid_loss"])
         entry = self._log(scores)
@@ -156,6 +163,12 @@ class Loop:
         self._restart_clock()
         self.progress.seconds += self.group.agree(self._clock[0] - wall)
         self.progress.cpu_seconds += self._clock[1] - cpu
+
+
+def preparing_workers(settings: TrainingSettings, group: Group) -> int:
+    if settings.workers is not None:
+        return settings.workers
+    return max(1, min(6, (os.cpu_count() or 1) // group.size - 1)) if group.device.type == "cuda" else 0
 
 
 def _merit(entry: Entry) -> tuple[float, float]:

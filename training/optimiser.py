@@ -25,12 +25,17 @@ def learning_rate(settings: TrainingSettings, steps: int, progress: float) -> fl
     return settings.learning_rate * min(rise, (1 - progress) / (1 - WARMUP_SHARE))
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """GPUs before Ampere, like most CPUs, are faster in float32."""
+    return device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+
+
 def orthogonalise(matrices: Tensor) -> Tensor:
     """Five Newton–Schulz steps bring the singular values of each of [n, rows, columns] near 1."""
     tall = matrices.shape[1] > matrices.shape[2]
     x = matrices.mT if tall else matrices
     x = x / (torch.linalg.matrix_norm(x, keepdim=True) + 1e-7)
-    x = x.bfloat16() if x.is_cuda else x
+    x = x.bfloat16() if has_bfloat16(x.device) else x
     for _ in range(5):  # Keller Jordan's coefficients
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)

@@ -35,6 +35,8 @@ class TrainingSettings:
     """Of training steps. The run ends with whichever of the three budgets ends first."""
     batch_tokens: int = 16_000
     """Sentences times padded length in a step, over all processes."""
+    micro_batch_tokens: int | None = None
+    """How much of a batch a process takes at once, which sets its memory: all on a GPU, 4,096 on a CPU."""
     optimiser: Literal["muon", "adam"] = "muon"
     schedule: Literal["linear", "inverse-sqrt"] = "linear"
     learning_rate: float = 3e-3
@@ -61,8 +63,11 @@ class TrainingSettings:
         for name in (*BUDGETS, "learning_rate", "clip_norm"):
             value = getattr(self, name)
             require(value is None or value > 0, f"training.{name} must be above 0, not {value}.")
-        _require_at_least(1, "training", self, "batch_tokens validations validation_sentences")
+        _require_at_least(
+            1, "training", self, "batch_tokens micro_batch_tokens validations validation_sentences"
+        )
         _require_at_least(0, "training", self, "warmup_steps weight_decay seed checkpoint_seconds workers")
+        require(self.seed < 2**32, f"training.seed must be below 2**32, not {self.seed}.")
         require(0 <= self.label_smoothing < 1, "training.label_smoothing must be at least 0 and below 1.")
 
 
@@ -72,6 +77,7 @@ class NoiseSettings:
 
     bpe_dropout: float = 0.0
     word_dropout: float = 0.0
+    code: float = 0.0
     placeholders: float = 0.0
     digits: float = 0.0
     names: float = 0.0

@@ -26,7 +26,14 @@ _FIXED = (
     "training.optimiser",
     "training.seed",
 )
-_IDLE_WHEN_FINISHED = (*BUDGETS, "checkpoint_seconds", "cuda_graphs", "compile", "workers")
+_IDLE_WHEN_FINISHED = (
+    *BUDGETS,
+    "micro_batch_tokens",
+    "checkpoint_seconds",
+    "cuda_graphs",
+    "compile",
+    "workers",
+)
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -95,7 +94,9 @@ def train(
         try:
             return _Run(recipe, pairs, data, initial, folder, group, display).finish()
         except torch.OutOfMemoryError as error:
-            raise DeviceError("The device ran out of memory; lower training.batch_tokens.") from error
+            raise DeviceError(
+                "The device ran out of memory; set training.micro_batch_tokens to part of a batch."
+            ) from error
 
 
 @dataclass
@@ -128,7 +129,7 @@ class _Run:
             return b""
         self.display.say("Learning the vocabulary.")
         settings, languages = self.recipe.vocabulary, [direction.target for direction in self.directions]
-        sentences = self.data.store.sentences(settings.sentences)
+        sentences = self.data.sentences(self.recipe)
         (stored,) = learn_vocabulary(sentences, languages, settings.size).files.values()
         return stored
 
@@ -140,7 +141,7 @@ class _Run:
 
     def _train(self, model: Model, checkpoint: Checkpoint) -> None:
         training, group, config = self.recipe.training, self.group, model.config.model
-        held_out = self.data.held_out(model, training.validation_sentences)
+        held_out = self.data.held_out(model, self.recipe)
         if share := self.data.share_too_long(model):
             self.display.say(
                 f"About {share:.2%} of the pairs are left out, being longer than "
@@ -152,15 +153,11 @@ class _Run:
             (self.folder / SUMMARY).unlink(missing_ok=True)
             if checkpoint.progress.steps == 0:  # from now on the folder is known to be a run's
                 save_checkpoint(checkpoint, self.folder)
-        on_gpu = group.device.type == "cuda"
-        batcher = Batcher(model.vocabulary, config, training.batch_tokens, on_gpu or training.compile)
+        batcher = Batcher(model.vocabulary, config, training.batch_tokens, stepper.fixed_shapes)
         stream = BatchStream(self.data.store, batcher, self.recipe)
         card = partial(write_card, model, checkpoint.settings, self.data.report, self.initial)
-        spare_cores = max(1, min(6, (os.cpu_count() or 1) // group.size - 1)) if on_gpu else 0
-        Loop(model, stepper, stream, held_out, checkpoint, self.folder, self.display, card).run(
-            workers=spare_cores if training.workers is None else training.workers,
-            validate_first=self.initial is not None and checkpoint.progress.steps == 0,
-        )
+        loop = Loop(model, stepper, stream, held_out, checkpoint, self.folder, self.display, card)
+        loop.run(validate_first=self.initial is not None and checkpoint.progress.steps == 0)
 
     def _summarise(self, parameters: int, progress: Progress) -> Summary:
         best = progress.best

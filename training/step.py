@@ -1,8 +1,6 @@
 """One training step. The CPU calls the very functions that a GPU captures in graphs."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,14 +9,14 @@ import torch
 from torch import Tensor
 
 from phraseattn.model.network import Network
+from phraseattn.model.rnnsearch import RNNSearch
 from phraseattn.model.transformer import Layer
 from phraseattn.training.batches import PADDING_LABEL, Batch
+from phraseattn.training.graphs import GraphRecorder, Work
 from phraseattn.training.group import Group
 from phraseattn.training.loss import logit_chunks, loss_and_gradient
-from phraseattn.training.optimiser import Optimiser
+from phraseattn.training.optimiser import Optimiser, has_bfloat16
 from phraseattn.training.recipe import TrainingSettings
-
-Work = Callable[[], None]
 
 
 @dataclass
@@ -36,13 +34,16 @@ class Stepper:
         self.group = group
         self.device = network.device
         self.optimiser = Optimiser(network, settings)
-        self.uses_graphs = self.device.type == "cuda" and settings.cuda_graphs
+        self.fixed_shapes = self.device.type == "cuda" or settings.compile
+        self.mixed_precision = has_bfloat16(self.device)
+        self.recorder = (
+            GraphRecorder(self.device) if self.device.type == "cuda" and settings.cuda_graphs else None
+        )
         self._scale = torch.zeros((), device=self.device)
         self._loss = torch.zeros((), device=self.device)
         self._graphs: dict[tuple[int, ...], _Graphed] = {}
         self._replay_update: Work | None = None
         self._events: deque[torch.cuda.Event] = deque()
-        self._pool = torch.cuda.graph_pool_handle() if self.uses_graphs else None
         self._loss_and_gradient = loss_and_gradient
         if settings.compile:
             self._compile()
@@ -55,14 +56,14 @@ class Stepper:
         }
 
     def is_ready_for(self, batch: Batch) -> bool:
-        return not self.uses_graphs or batch.source.shape in self._graphs
+        return self.recorder is None or batch.source.shape in self._graphs
 
     def prepare(self, batch: Batch) -> None:
         """Captures the step for batches of this shape, leaving the weights and the optimiser as they were."""
         inputs = self._to_device(batch)
         backward = partial(self._backward, *inputs)
         if self.group.size == 1:
-            replay = self._capture(lambda: _in_turn(backward, self._update))
+            replay = self._capture(partial(_in_turn, backward, self._update))
         else:  # the exchange of gradients stays outside the graphs, where any backend can do it
             replay = self._capture(backward)
             self._replay_update = self._replay_update or self._capture(self._update)
@@ -75,7 +76,7 @@ class Stepper:
         self._scale.fill_(1 / batch.tokens)
         self._seed(number)
         inputs = self._to_device(batch)
-        if not self.uses_graphs:
+        if self.recorder is None:
             self._backward(*inputs)
             self.group.add_up(self.optimiser.gradient)
             self._update()
@@ -102,14 +103,25 @@ class Stepper:
         self._loss.zero_()
         return loss
 
-    def _backward(self, source: Tensor, lengths: Tensor, target: Tensor, labels: Tensor) -> None:
+    def _backward(self, *batch: Tensor) -> None:
+        source, _, target, _ = batch
+        tokens = self.settings.micro_batch_tokens or (4096 if self.device.type == "cpu" else None)
+        rows = max(1, tokens // max(source.shape[1], target.shape[1])) if tokens else len(source)
+        for part in zip(*(tensor.split(rows) for tensor in batch), strict=True):
+            self._add_gradients(*part)
+        self.optimiser.collect_gradients()
+
+    def _add_gradients(self, source: Tensor, lengths: Tensor, target: Tensor, labels: Tensor) -> None:
         network = self.network
-        with self._precision():
-            states = network.decode(network.encode(source, lengths), target)
+        # Autocast can run cuDNN's GRU in float16, in which unscaled gradients vanish.
+        with self._precision(self.mixed_precision and not isinstance(network, RNNSearch)):
+            memory = network.encode(source, lengths)
+        with self._precision(self.mixed_precision):
+            states = network.decode(memory, target)
         gradients = []
         for chunk, chunk_labels in logit_chunks(network, states.detach(), labels):
             chunk.requires_grad_(True)
-            with self._precision():
+            with self._precision(self.mixed_precision):
                 logits = network.logits(chunk)
             loss, gradient = self._loss_and_gradient(
                 logits.detach(), chunk_labels, self._scale, self.settings.label_smoothing
@@ -119,15 +131,13 @@ class Stepper:
             assert chunk.grad is not None
             gradients.append(chunk.grad)
         states.backward(torch.cat(gradients).view_as(states))
-        self.optimiser.collect_gradients()
 
     def _update(self) -> None:
         self._loss += 0 * self.optimiser.update()  # a gradient that is not finite shows in the loss
 
-    def _precision(self) -> torch.autocast:
+    def _precision(self, mixed: bool) -> torch.autocast:
         # A cast cached during capture would be neither refreshed nor kept alive for the replays.
-        on_gpu = self.device.type == "cuda"
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=on_gpu, cache_enabled=False)
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=mixed, cache_enabled=False)
 
     def _seed(self, number: int) -> None:
         """Dropout depends on the step's number alone, so a checkpoint needs no generator state.
@@ -151,25 +161,13 @@ class Stepper:
         return tensors
 
     def _capture(self, work: Work) -> Work:
-        stream = torch.cuda.Stream(self.device)
-        with self._undone():  # libraries choose kernels and allocate on first use, which a capture forbids
-            stream.wait_stream(torch.cuda.current_stream(self.device))
-            with torch.cuda.stream(stream):
-                _in_turn(work, work)
-            torch.cuda.current_stream(self.device).wait_stream(stream)
-        graph = torch.cuda.CUDAGraph()
-        # Graphs can share a pool in any order, since all that outlives a replay was allocated outside it.
-        with torch.cuda.graph(graph, self._pool, stream, capture_error_mode="thread_local"):
-            work()
-        return graph.replay
-
-    @contextmanager
-    def _undone(self) -> Iterator[None]:
+        assert self.recorder is not None
         tensors = [*self.state().values(), self._loss]
         saved = [tensor.clone() for tensor in tensors]
-        yield
+        replay = self.recorder.record(work)
         for tensor, before in zip(tensors, saved, strict=True):
             tensor.copy_(before)
+        return replay
 
     def _compile(self) -> None:
         """Layers of a kind share their compiled code, so this costs far less than the whole network would."""

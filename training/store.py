@@ -5,11 +5,9 @@ import hashlib
 import os
 import tempfile
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
-
-import numpy
 
 from phraseattn.model.config import Direction
 
@@ -71,12 +69,6 @@ class ExampleStore:
         use = self._uses[part]
         first, second = self._pair(use.first_pair + index - self._first_examples[part])
         return Example(second, first, use.direction) if use.swapped else Example(first, second, use.direction)
-
-    def sentences(self, most: int) -> Iterator[str]:
-        """Both sides of pairs spread evenly over the store."""
-        count = min(self.pairs, max(1, most // 2))
-        for index in numpy.linspace(0, self.pairs, count, endpoint=False, dtype=numpy.int64).tolist():
-            yield from self._pair(index)
 
     def close(self) -> None:
         self._file.close()

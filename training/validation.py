@@ -19,11 +19,14 @@ from phraseattn.training.evaluation.metrics import bleu
 from phraseattn.training.loss import logit_chunks
 from phraseattn.training.store import Example
 
+BATCH_TOKENS = 4096
 
-def validate(model: Model, held_out: HeldOut, batch_tokens: int) -> Entry:
+
+def validate(model: Model, held_out: HeldOut) -> Entry:
     """The loss for each target token, and greedy BLEU for each direction and on average."""
-    frozen = dataclasses.replace(model, network=copy.deepcopy(model.network).eval())
-    loss = _loss(frozen, [example for examples in held_out.values() for example in examples], batch_tokens)
+    network = copy.deepcopy(model.network).to(model.network.device)  # `to` packs a GRU's weights for cuDNN
+    frozen = dataclasses.replace(model, network=network.eval())
+    loss = _loss(frozen, [example for examples in held_out.values() for example in examples])
     scores = _bleu(frozen, held_out) if math.isfinite(loss) else {}
     return {
         "valid_loss": loss,
@@ -33,9 +36,9 @@ def validate(model: Model, held_out: HeldOut, batch_tokens: int) -> Entry:
 
 
 @torch.no_grad()
-def _loss(model: Model, examples: Sequence[Example], batch_tokens: int) -> float:
+def _loss(model: Model, examples: Sequence[Example]) -> float:
     network = model.network
-    batcher = Batcher(model.vocabulary, network.config, batch_tokens, fixed_shapes=False)
+    batcher = Batcher(model.vocabulary, network.config, BATCH_TOKENS, fixed_shapes=False)
     total, tokens = torch.zeros((), device=network.device), 0
     for batch in batcher.batches(*batcher.encode(examples)):
         source, lengths, target, labels = (torch.from_numpy(array).to(network.device) for array in batch)

@@ -1,0 +1,197 @@
+"""The loss, the optimiser, and the step under the rules of a CUDA graph."""
+
+import copy
+import dataclasses
+
+import numpy
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from phraseattn.model.config import Direction
+from phraseattn.training.batches import PADDING_LABEL, Batcher
+from phraseattn.training.group import Group
+from phraseattn.training.loss import loss_and_gradient
+from phraseattn.training.optimiser import Optimiser, learning_rate, orthogonalise
+from phraseattn.training.recipe import TrainingSettings
+from phraseattn.training.step import Stepper
+from phraseattn.training.store import Example
+from tests.toy import ARCHITECTURES, toy_model
+
+SETTINGS = TrainingSettings(steps=10)
+
+
+class RecordingOnCpu(TorchDispatchMode):
+    """Does what a CUDA graph does: a replay repeats the same kernels on the same memory, with no Python."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        waits = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(function.tags)
+        assert not waits, f"{function} would make the host wait for the device"
+        assert function is not torch.ops.aten.lift_fresh.default, "a tensor would be copied from the host"
+        result = function(*args, **kwargs or {})
+        schema = function._schema
+        if not function.is_view and (not schema.is_mutable or torch.Tag.inplace_view not in function.tags):
+            # Later calls may reshape a tensor in place, so keep it as it is now.
+            kept = torch.utils._pytree.tree_map_only(
+                torch.Tensor, torch.Tensor.detach, (args, kwargs or {}, result)
+            )
+            self.calls.append((function, *kept))
+        return result
+
+    def replay(self):
+        with torch.no_grad():
+            for function, args, kwargs, result in self.calls:
+                for old, new in zip(tree_leaves(result), tree_leaves(function(*args, **kwargs)), strict=True):
+                    if old is not None and old.data_ptr() != new.data_ptr():
+                        old.data.copy_(new)
+
+    @classmethod
+    def record(cls, work):
+        work()
+        with cls() as recording:
+            work()
+        return recording.replay
+
+
+def batches(model, fixed_shapes=True):
+    """Of two shapes in turn, some with empty rows."""
+    rng, words = numpy.random.default_rng(0), ["the", "dog", "cat", "sees", "chó", "mèo"]
+    sides = ([" ".join(rng.choice(words, rng.integers(4, 15))) for _ in range(2)] for _ in range(29))
+    batcher = Batcher(model.vocabulary, model.config.model, 96, fixed_shapes)
+    found = list(batcher.batches(*batcher.encode([Example(*pair, Direction("en", "vi")) for pair in sides])))
+    return [found[0], found[-1], found[1], found[-2]]
+
+
+def take_steps(model, device="cpu", settings=SETTINGS, **attributes):
+    stepper = Stepper(copy.deepcopy(model.network).to(device), settings, Group(torch.device(device)))
+    vars(stepper).update(attributes)
+    losses = []
+    for number, batch in enumerate(batches(model)):
+        stepper.step(batch, number, 1e-3 * (number + 1))
+        losses.append(stepper.take_loss())
+    return losses, stepper.state()
+
+
+def test_the_loss_and_its_gradient_are_autograds():
+    logits = torch.randn(6, 11, generator=torch.Generator().manual_seed(0), requires_grad=True)
+    labels = torch.tensor([3, 0, PADDING_LABEL, 10, 3, PADDING_LABEL])
+    loss, gradient = loss_and_gradient(logits.detach(), labels, torch.tensor(0.25), 0.1)
+    reference = torch.nn.functional.cross_entropy
+    reference(logits, labels, ignore_index=PADDING_LABEL, label_smoothing=0.1).backward()
+    torch.testing.assert_close(gradient, logits.grad)
+    torch.testing.assert_close(loss, reference(logits, labels, ignore_index=PADDING_LABEL, reduction="sum"))
+
+
+def test_adam_is_pytorchs_adamw_with_clipping():
+    network = toy_model("transformer").network
+    twin = copy.deepcopy(network)
+    ours = Optimiser(network, dataclasses.replace(SETTINGS, optimiser="adam"))
+    groups = [
+        {"params": [p for p in twin.parameters() if p.ndim == 2], "weight_decay": 0.1},
+        {"params": [p for p in twin.parameters() if p.ndim != 2], "weight_decay": 0},
+    ]
+    theirs, generator = (
+        torch.optim.AdamW(groups, lr=0.01, betas=(0.9, 0.98)),
+        torch.Generator().manual_seed(0),
+    )
+    for size in (1.0, 0.001, 0.1):
+        for one, other in zip(network.parameters(), twin.parameters(), strict=True):
+            one.grad = size * torch.randn(one.shape, generator=generator)
+            other.grad = one.grad.clone()
+        ours.collect_gradients()
+        ours.rate.fill_(0.01)
+        ours.update()
+        torch.nn.utils.clip_grad_norm_(twin.parameters(), 1.0)
+        theirs.step()
+    torch.testing.assert_close(network.state_dict(), twin.state_dict())
+
+
+def test_muon_is_pytorchs_muon():
+    torch.manual_seed(0)
+    network = torch.nn.ModuleList(
+        torch.nn.Linear(*shape, bias=False) for shape in [(8, 24), (24, 8), (8, 24)]
+    )
+    twin, before = copy.deepcopy(network), copy.deepcopy(network.state_dict())
+    ours = Optimiser(network, dataclasses.replace(SETTINGS, clip_norm=1e6))
+    theirs = torch.optim.Muon(twin.parameters(), lr=0.01, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        for one, other in zip(network.parameters(), twin.parameters(), strict=True):
+            one.grad = torch.randn_like(one)
+            other.grad = one.grad.clone()
+        ours.collect_gradients()
+        ours.rate.fill_(0.01)
+        ours.update()
+        theirs.step()
+    for name, expected in twin.state_dict().items():  # PyTorch's orthogonalises in bfloat16
+        assert (network.state_dict()[name] - expected).norm() < 0.03 * (expected - before[name]).norm()
+
+
+def test_a_zero_gradient_stays_zero_when_orthogonalised():
+    assert not orthogonalise(torch.zeros(2, 4, 6)).any()
+
+
+@pytest.mark.parametrize(
+    ("schedule", "steps", "progress", "share"),
+    [
+        ("linear", 0, 0.0, 1 / 300),
+        ("linear", 149, 0.01, 0.5),
+        ("linear", 10, 0.2, 1.0),  # a short run cuts the warm-up short
+        ("linear", 5000, 0.6, 0.5),
+        ("inverse-sqrt", 149, 0.01, 0.5),
+        ("inverse-sqrt", 1199, 0.9, 0.5),
+    ],
+)
+def test_the_schedules(schedule, steps, progress, share):
+    settings = dataclasses.replace(SETTINGS, schedule=schedule)
+    assert learning_rate(settings, steps, progress) == pytest.approx(3e-3 * share)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_replaying_recorded_kernels_equals_running_the_step(architecture):
+    model = toy_model(architecture, dropout=0.1, encoder_layers=1, decoder_layers=1)
+    assert len({batch.source.shape for batch in batches(model)}) >= 2
+    torch.testing.assert_close(
+        take_steps(model, recorder=RecordingOnCpu), take_steps(model), rtol=1e-4, atol=1e-5
+    )
+
+
+def test_a_step_in_two_graphs_as_under_torchrun_equals_one(monkeypatch):
+    model = toy_model(encoder_layers=1, decoder_layers=1)
+    monkeypatch.setattr(Group, "add_up", lambda group, tensor: None)
+    group = Group(torch.device("cpu"), 1, 2)
+    replayed, eager = take_steps(model, group=group, recorder=RecordingOnCpu), take_steps(model, group=group)
+    torch.testing.assert_close(replayed, eager, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("architecture", ["phraseattn", "learning-phrase", "slot-attention", "rnnsearch"])
+def test_bfloat16_follows_float32(architecture):
+    model = toy_model(architecture, encoder_layers=1, decoder_layers=1)
+    assert take_steps(model, mixed_precision=True)[0] == pytest.approx(take_steps(model)[0], rel=0.02)
+
+
+def test_micro_batches_add_up_to_the_whole():
+    model = toy_model()
+    parts = take_steps(model, settings=dataclasses.replace(SETTINGS, micro_batch_tokens=40))
+    assert parts[0] == pytest.approx(take_steps(model)[0], rel=1e-5)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_cuda_graphs_follow_eager_steps_and_the_cpu(architecture):
+    model = toy_model(architecture, dropout=0.1)
+    eager = dataclasses.replace(SETTINGS, cuda_graphs=False)
+    assert take_steps(model, "cuda:0")[0] == pytest.approx(take_steps(model, "cuda:0", eager)[0], rel=0.005)
+    if architecture != "slot-attention":  # whose noise differs between devices
+        model = toy_model(architecture)
+        assert take_steps(model, "cuda:0")[0] == pytest.approx(take_steps(model)[0], rel=0.02)
+
+
+@pytest.mark.cuda
+def test_compiled_layers_follow_eager_ones():
+    model, compiled = toy_model(), dataclasses.replace(SETTINGS, compile=True)
+    assert take_steps(model, "cuda:0", compiled)[0] == pytest.approx(take_steps(model, "cuda:0")[0], rel=0.02)
