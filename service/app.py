@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
-from phraseattn.service.core import Service
+from phraseattn.service.core import WARNINGS_HEADER, Service
 from phraseattn.service.errors import Refusal
 from phraseattn.service.middleware import Guard
 from phraseattn.service.openapi import complete_openapi
@@ -46,7 +46,7 @@ def create_app(service: Service) -> FastAPI:
             allow_origins=settings.cors_origins,
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
-            expose_headers=["Retry-After", "X-Request-ID", "Content-Disposition", files.WARNINGS_HEADER],
+            expose_headers=["Retry-After", "X-Request-ID", "Content-Disposition", WARNINGS_HEADER],
         )
     return app
 

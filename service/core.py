@@ -1,5 +1,6 @@
 """What the routes of every protocol share: the translator, the limits, the keys and the queue."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from phraseattn.service.settings import Settings
 
 T = TypeVar("T")
 
+WARNINGS_HEADER = "PhraseAttn-Warnings"
 _INLINE_SIZE = 10_000
 
 
@@ -95,6 +97,12 @@ class Service:
     ) -> T:
         """Blocks until another process has done some heavy text work."""
         return cancellation.wait(self._workers.submit(function, *args, **kwargs))
+
+
+def warnings_header(results: Sequence[Translation]) -> dict[str, str]:
+    """For replies whose body has no place for warnings."""
+    counts = Counter(warning.code for result in results for warning in result.warnings)
+    return {WARNINGS_HEADER: ", ".join(f"{code}={count}" for code, count in counts.items())} if counts else {}
 
 
 def service_of(request: Request) -> Service:

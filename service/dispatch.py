@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.requests import Request
 
@@ -57,7 +57,7 @@ class Dispatcher:
         loop = asyncio.get_running_loop()
         result = loop.run_in_executor(self._threads, contextvars.copy_context().run, work, cancellation)
         result.add_done_callback(release)
-        departure = asyncio.ensure_future(_departure(request))
+        departure: asyncio.Future[Any] = asyncio.ensure_future(_departure(request))
         deadline = loop.time() + self._settings.deadline_seconds
         try:
             while True:
@@ -86,8 +86,5 @@ class Dispatcher:
 
 
 async def _departure(request: Request) -> None:
-    try:
-        while (await request.receive())["type"] != "http.disconnect":
-            pass
-    except Refusal:  # a GET whose unread body breaks a limit
+    while (await request.receive())["type"] != "http.disconnect":
         pass

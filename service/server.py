@@ -4,7 +4,9 @@ import gc
 import ipaddress
 import logging
 import os
+import signal
 import socket
+import sys
 from types import FrameType
 
 import torch
@@ -50,6 +52,7 @@ def serve(settings: Settings) -> None:
         server = _Server(service)
         gc.collect()
         gc.freeze()  # or each full collection walks all of PyTorch's objects while every thread waits
+        sys.setswitchinterval(0.001)  # how long text work may keep the device and the event loop waiting
         server.run([listener])
         if service.dispatcher.aborting or not service.dispatcher.live():
             logger.warning("Stopped without finishing")
@@ -62,7 +65,8 @@ class _Server(uvicorn.Server):
     """uvicorn closes its port on a signal. This keeps it open while draining, so probes get an answer."""
 
     def __init__(self, service: Service) -> None:
-        self._settings, self._dispatcher = settings, _ = service.settings, service.dispatcher
+        self._settings = settings = service.settings
+        self._dispatcher = service.dispatcher
         self._announced_draining = False
         config = uvicorn.Config(
             create_app(service),
@@ -94,7 +98,8 @@ class _Server(uvicorn.Server):
         logger.info("Ready at http://%s:%d", f"[{address}]" if ":" in address else address, port)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self._dispatcher.aborting = self._dispatcher.draining
+        # Wrappers often deliver one SIGTERM twice, so only Ctrl-C aborts.
+        self._dispatcher.aborting |= self._dispatcher.draining and sig == signal.SIGINT
         self._dispatcher.draining = True
 
     async def on_tick(self, counter: int) -> bool:
@@ -103,7 +108,7 @@ class _Server(uvicorn.Server):
         if dispatcher.draining and not self._announced_draining:
             self._announced_draining = True
             fields = {"requests": dispatcher.queue.requests}
-            logger.info("Finishing accepted requests; signal again to abort", extra={"fields": fields})
+            logger.info("Finishing accepted requests; Ctrl-C aborts them", extra={"fields": fields})
         finished = not dispatcher.queue.requests or dispatcher.aborting or not dispatcher.live()
         return dispatcher.draining and finished
 

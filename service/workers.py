@@ -134,9 +134,10 @@ def answer_calls() -> None:
     warnings.simplefilter("ignore")
     calls, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a stray print must not corrupt an answer
-    while calls.peek(1):
-        answers.write(_answer(*pickle.load(calls)))
-        answers.flush()
+    with suppress(EOFError):
+        while True:
+            answers.write(_answer(*pickle.load(calls)))
+            answers.flush()
 
 
 def _answer(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bytes:

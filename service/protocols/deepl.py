@@ -1,6 +1,7 @@
 """DeepL's routes, under /v2/ and /v3/."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from typing import Annotated, NoReturn, TypeVar
 
@@ -10,7 +11,7 @@ from starlette.responses import JSONResponse, Response
 
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.text.languages import language_name
-from phraseattn.service.core import Service, service_of
+from phraseattn.service.core import Service, service_of, warnings_header
 from phraseattn.service.errors import Refusal
 from phraseattn.service.fields import FORM, JSON, one_of, read_fields, validate
 from phraseattn.service.openapi import NEEDS_KEY, takes_body, takes_query
@@ -39,7 +40,13 @@ _REFUSED_FIELDS = {
     "custom_instructions": _STYLE,
     "translation_memory_id": _MEMORY,
 }
-_REFUSED_ROUTES = {"glossar": _GLOSSARY, "document": _DOCUMENT, "style": _STYLE, "translation_memor": _MEMORY}
+_REFUSED_ROUTES = {
+    "glossaries": _GLOSSARY,
+    "glossary-language-pairs": _GLOSSARY,
+    "document": _DOCUMENT,
+    "style_rules": _STYLE,
+    "translation_memories": _MEMORY,
+}
 
 Tags = Annotated[
     list[Annotated[str, Field(pattern=r"^[\w:.-]{1,100}$")]],
@@ -153,7 +160,7 @@ async def deepl_translate(request: Request) -> Response:
             | {"billed_characters": len(text), **used}
             for text, item, result in zip(texts, rewritten, results, strict=True)
         ]
-        return JSONResponse({"translations": translations})
+        return JSONResponse({"translations": translations}, headers=warnings_header(results))
 
     return await service.dispatcher.run(request, tokens, work)
 
@@ -189,24 +196,20 @@ async def deepl_usage(request: Request) -> DeepLUsage:
     return DeepLUsage(character_count=request.state.account.characters, character_limit=_NO_LIMIT)
 
 
-async def deepl_other(request: Request) -> NoReturn:
+async def deepl_refused(request: Request) -> NoReturn:
     """400, because clients take a 404 here for one glossary that is missing, and retry a 501."""
-    rest = request.path_params["rest"]
-    for prefix, detail in _REFUSED_ROUTES.items():
-        if rest.startswith(prefix):
-            raise Refusal("invalid", detail)
-    if rest == "translate" and request.method != "POST":
-        raise Refusal(
-            "method_not_allowed", "This route takes only POST; use that.", headers={"Allow": "POST"}
+    raise Refusal("invalid", _REFUSED_ROUTES[request.scope["path"].split("/")[2]])
+
+
+for _version, _name in itertools.product(("v2", "v3"), _REFUSED_ROUTES):
+    for _rest in ("", "/{rest:path}"):
+        router.add_api_route(
+            f"/{_version}/{_name}{_rest}",
+            deepl_refused,
+            methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
+            include_in_schema=False,
+            response_model=None,
         )
-    raise Refusal(
-        "not_found", "Of DeepL's routes there are translate, languages and usage; /docs lists ours."
-    )
-
-
-for _path in ("/v2/{rest:path}", "/v3/{rest:path}"):
-    _methods = ["GET", "POST", "PUT", "PATCH", "DELETE"]
-    router.add_api_route(_path, deepl_other, methods=_methods, include_in_schema=False, response_model=None)
 
 
 async def _read(request: Request, schema: type[Asked]) -> Asked:

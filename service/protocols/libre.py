@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse, Response
 
 from phraseattn.inference import Translation
 from phraseattn.inference.cancellation import Cancellation
-from phraseattn.service.core import Service, service_of
+from phraseattn.service.core import Service, service_of, warnings_header
 from phraseattn.service.errors import Refusal
 from phraseattn.service.fields import FORM, JSON, media_type, one_of, read_fields, validate
 from phraseattn.service.openapi import takes_body
@@ -87,8 +87,8 @@ async def libre_translate(request: Request) -> Response:
             reply["detectedLanguage"] = _detected(service, texts, results)
         if asked.alternatives:
             reply["alternatives"] = [_other_texts(result) for result in results]
-        single = isinstance(asked.q, str)
-        return JSONResponse({name: values[0] if single else values for name, values in reply.items()})
+        shaped = {name: values[0] for name, values in reply.items()} if isinstance(asked.q, str) else reply
+        return JSONResponse(shaped, headers=warnings_header(results))
 
     return await service.dispatcher.run(request, tokens, work)
 

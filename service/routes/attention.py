@@ -37,7 +37,12 @@ async def attention(request: Request) -> Response:
 
     def work(cancellation: Cancellation) -> bytes:
         maps = service.translator.attention(
-            asked.text, asked.source, asked.target, kind=asked.kind, model=asked.model
+            asked.text,
+            asked.source,
+            asked.target,
+            kind=asked.kind,
+            model=asked.model,
+            cancellation=cancellation,
         )
         if asked.format == "json":
             return pydantic_core.to_json(to_json(maps, asked.layer, asked.iteration), inf_nan_mode="null")

@@ -2,9 +2,9 @@
 
 import base64
 import re
-from collections import Counter
 from functools import partial
 from pathlib import PureWindowsPath
+from typing import Any
 from urllib.parse import quote
 
 import pydantic_core
@@ -13,7 +13,7 @@ from fastapi import APIRouter, Request, Response
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.files import read_file
 from phraseattn.inference.text.languages import language_code
-from phraseattn.service.core import Service, service_of
+from phraseattn.service.core import WARNINGS_HEADER, Service, service_of, warnings_header
 from phraseattn.service.errors import Refusal
 from phraseattn.service.fields import JSON, MULTIPART, media_type, parse_json, read_fields, validate
 from phraseattn.service.openapi import takes_body
@@ -21,7 +21,6 @@ from phraseattn.service.schemas import FileReply, FileRequest, Glossary
 
 router = APIRouter(tags=["Translation"])
 
-WARNINGS_HEADER = "PhraseAttn-Warnings"
 _REPLY = {
     "description": "The translated file, or with `reply=json` this object.",
     "content": {"*/*": {"schema": {"type": "string", "format": "binary"}}},
@@ -37,7 +36,7 @@ _REPLY = {
 @router.post(
     "/translate/file",
     summary="Translate a file",
-    response_model=FileReply,
+    response_model=FileReply | dict[str, Any] | list[Any],  # the file may be JSON itself
     responses={200: _REPLY},
     openapi_extra=takes_body(FileRequest, MULTIPART, example={"source": "en", "target": "vi"}),
 )
@@ -84,9 +83,7 @@ def _translate(
         "Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quoted}",
         "Content-Security-Policy": "sandbox",  # an HTML file's scripts must never run as this server's
     }
-    if counts := Counter(warning.code for warning in warnings):
-        headers[WARNINGS_HEADER] = ", ".join(f"{code}={count}" for code, count in counts.items())
-    return Response(translated, headers=headers, media_type=file.media_type)
+    return Response(translated, headers=headers | warnings_header(results), media_type=file.media_type)
 
 
 def _safe_name(name: str) -> str:

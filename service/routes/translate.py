@@ -12,7 +12,7 @@ from phraseattn.service.schemas import TranslateReply, TranslateRequest
 router = APIRouter(tags=["Translation"])
 
 _LANGUAGES = {"source": "en", "target": "vi"}
-_EXAMPLES = {
+_EXAMPLES: dict[str, dict[str, object]] = {
     "A sentence": {"text": "I want to show you something new.", **_LANGUAGES},
     "A list, its language detected": {"text": ["Good morning.", "Thank you very much."], "target": "vi"},
     "HTML": {"text": "<p>This is a <b>very important</b> idea.</p>", **_LANGUAGES, "format": "html"},

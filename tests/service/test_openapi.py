@@ -1,0 +1,95 @@
+"""The OpenAPI document against the server that serves it."""
+
+import hypothesis
+import pytest
+import schemathesis
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    response_schema_conformance,
+    status_code_conformance,
+)
+
+from tests.server import PATIENCE
+from tests.service.support import EN_VI, KEY
+
+CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
+FUZZED = [
+    ("POST", "/translate"),
+    ("POST", "/translate/file"),
+    ("GET", "/attention"),
+    ("POST", "/v2/translate"),
+    ("POST", "/libre/translate"),
+    ("POST", "/libre/detect"),
+]
+
+
+@pytest.fixture(scope="module")
+def schema(guarded):
+    return schemathesis.openapi.from_url(f"{guarded.url}/openapi.json")
+
+
+def fuzz(schema, method, path, examples):
+    statuses = set()
+    modes = [schema[path][method].as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
+
+    @hypothesis.settings(
+        max_examples=examples,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    @hypothesis.given(hypothesis.strategies.one_of(modes), hypothesis.strategies.booleans())
+    def attempt(case, draw):
+        fields = case.query if method == "GET" else case.body
+        if draw and isinstance(fields, dict):  # values drawn at random would hardly ever reach a model
+            suffix = "_lang" if path.startswith("/v2/") else ""
+            fields.update({name + suffix: code for name, code in EN_VI.items()})
+            for name in ("model", "encoding", "layer", "iteration", "beam_size", "alternatives"):
+                fields.pop(name, None)
+            for name in ("text", "q"):
+                if isinstance(fields.get(name), str):
+                    fields[name] += " the dog"
+        response = case.call(headers={"Authorization": f"Bearer {KEY}"}, timeout=PATIENCE)
+        statuses.add(response.status_code)
+        for check in CHECKS:
+            case.validate_response(response, checks=[check])
+
+    attempt()
+    return statuses
+
+
+@pytest.mark.parametrize(("method", "path"), FUZZED)
+def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(schema, method, path):
+    assert 200 in fuzz(schema, method, path, 40)
+
+
+def test_schemathesis_on_the_routes_that_run_no_model(schema):
+    schema.validate()
+    for path, operations in schema.raw_schema["paths"].items():
+        for method in map(str.upper, operations):
+            if (method, path) not in FUZZED:
+                assert 200 in fuzz(schema, method, path, 5)
+
+
+def test_every_example_works(server):
+    tried = 0
+    for path, operations in server.client.get("/openapi.json").json()["paths"].items():
+        ((method, operation),) = operations.items()
+        query = {one["name"]: one["example"] for one in operation.get("parameters", []) if "example" in one}
+        requests = [] if "requestBody" in operation else [{"params": query}]
+        for media_type, content in operation.get("requestBody", {}).get("content", {}).items():
+            if "examples" in content:
+                requests += [{"json": example["value"]} for example in content["examples"].values()]
+            else:
+                form = {name: field["example"] for name, field in content["schema"]["properties"].items()}
+                files = (
+                    {"file": ("a.txt", form.pop("file") + "Hello.")} if "multipart" in media_type else None
+                )
+                requests.append({"data": form, "files": files})
+        for request in requests:
+            reply = server.client.request(method, path, **request)
+            assert reply.status_code == 200, (path, request, reply.text)
+            tried += 1
+    assert tried >= 20
