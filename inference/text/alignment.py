@@ -31,8 +31,15 @@ def link_words(sentence: Sentence, output: Mapped, alignment: TokenAlignment) ->
     for source, target in enumerate(weights.argmax(0)):
         if source not in linked and weights[target, source] >= SECOND_LINK:
             pairs.add((source, int(target)))
-    links = [(shown.origin(*sources[source]), targets[target]) for source, target in sorted(pairs)]
-    return [link for link in links if link[0][0] < link[0][1]]
+    # An attachment was cut out of the text shown, which left it within the span of the word before it.
+    cuts = [attachment.span[0] for attachment in sentence.attachments]
+    origins = [shown.origin(*word) for word in sources]
+    origins = [(start, min([end, *(cut for cut in cuts if cut > start)])) for start, end in origins]
+    return [
+        (origins[source], targets[target])
+        for source, target in sorted(pairs)
+        if origins[source][0] < origins[source][1]
+    ]
 
 
 def token_offsets(text: str, pieces: Sequence[str]) -> list[int]:

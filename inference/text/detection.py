@@ -17,6 +17,8 @@ _NOT_PROSE = regex.compile(r"(?<!\S)[!-~]*?(?:[@_\\=$%#{}<>\d]|://|\w[./]\w)[!-~
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:'\p{L}+)?|[.!?\n]")
 _OTHER_SCRIPT = regex.compile(r"[^\p{Latin}\p{M}' ]")
 _VIETNAMESE = regex.compile(r"(?i)[ơưđĩũ\u1ea0-\u1ef9]")
+_WIDESPREAD = frozenset(("en", "vi", "fr", "de", "es", "it", "pt", "nl"))
+"""On three or four words, a guess at any other language is more often wrong than right."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Evidence:
     clear: bool = False
     shares: dict[str, int] = field(default_factory=dict)
     """The percentage of each language that was found."""
+    certain: bool = False
 
     @property
     def confidence(self) -> float:
@@ -45,13 +48,23 @@ def examine(texts: Iterable[str]) -> Evidence:
     words = _prose(_sample("\n".join(texts)))
     if not words:
         return Evidence()
-    shares = _shares(words)
-    clear = bool(shares) and len(words) >= 16
-    shares = shares or _shares(words, bestEffort=True)
-    language = next(iter(shares), None)
-    if 2 * len(_OTHER_SCRIPT.findall(words)) > len(words) or (language == "vi" and _VIETNAMESE.search(words)):
-        clear = language is not None
-    return Evidence(words, language, clear, shares)
+    reliable = _shares(words)
+    shares = reliable or _shares(words, bestEffort=True)
+    language, each = next(iter(shares), None), words.split()
+    if not reliable or len(words) < 16:
+        # Few words are enough where they have letters that only one language uses.
+        if _VIETNAMESE.search(words) and 5 * sum(not word.isascii() for word in each) >= 2 * len(each):
+            return Evidence(words, "vi", True, {"vi": shares.get("vi", 50)})
+        if 2 * len(_OTHER_SCRIPT.findall(words)) > len(words):
+            return Evidence(words, language, language is not None, shares)
+    clear = bool(reliable) and len(words) >= 16
+    return Evidence(
+        words,
+        language,
+        clear or (len(each) >= 3 and language in _WIDESPREAD),
+        shares,
+        clear and language in _WIDESPREAD,
+    )
 
 
 def choose_languages(found: Sequence[Evidence], sources: Sequence[str], target: str) -> list[Choice]:
@@ -101,10 +114,11 @@ def _clear_language(evidence: Evidence, served: dict[str, str], target: str) -> 
     for code, share in evidence.shares.items():
         if code in served and served[code] != target and share >= 20:
             return served[code]
-    if evidence.language in served:
-        return served[evidence.language]
-    # The detector confuses close languages on little text, so a served one gets the benefit of the doubt.
-    return next((served[code] for code in served if _is_plausible(evidence.words, code)), evidence.language)
+    if evidence.certain or served.get(evidence.language, target) != target:
+        return served.get(evidence.language, evidence.language)
+    # Leaving a text untranslated takes more evidence: a source language gets the benefit of the doubt.
+    plausible = (own for code, own in served.items() if own != target and _is_plausible(evidence.words, code))
+    return next(plausible, served.get(evidence.language, evidence.language))
 
 
 def _is_plausible(words: str, language: str) -> bool:

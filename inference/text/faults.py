@@ -12,6 +12,7 @@ _DIRECTION = regex.compile(
     r"(?i)applau|laugh|music|cheer|video|audience|vỗ tay|cười|nhạc|khán giả|hoan hô|rires|beifall|gelächter|lachen"
 )
 _NOTES = regex.compile(r" *[♪♫]+")
+_ITEM_END = regex.compile(r"[,;.!?] |[，、。]")
 _ENDING = regex.compile(r"(?r)[.!?:;,]+$")
 _LONGEST_PHRASE = 8
 _LONGEST_LABEL = 12
@@ -72,6 +73,11 @@ def with_ending(output: Mapped, source: str, written: str, is_part: bool) -> Map
 
 
 def is_too_short(output: str, source: str) -> bool:
+    """Models skip the items of a long list, and the sentences of a long quotation."""
+    if source.count(",") >= 5 or source.count(". ") >= 2:
+        items = [len(_ITEM_END.findall(text)) for text in (source, output)]
+        if items[1] < items[0] - max(1, items[0] // 5):
+            return True
     return _size(source) >= 40 and _size(output) < 0.5 * _size(source)
 
 

@@ -94,18 +94,18 @@ def restore_numbers(output: Mapped, numbers: Sequence[Number], source: str, targ
     if source == "vi" and not strangers:  # where 1 is also typed for the article
         owed.pop("1", None)
     for digits, count in owed.items():
-        if count > 0 and (strangers or _times_spelled(written[digits], output.text, target) < count):
+        if count > 0 and (strangers or not _is_spelled(written[digits], output.text, target)):
             return None
         if count < 0 and len(digits) > 2:
             return None
     return output.edit(edits)
 
 
-def _times_spelled(number: str, text: str, language: str) -> int:
+def _is_spelled(number: str, text: str, language: str) -> bool:
     words = _SPELLED.get(language, "").split()
     if not number.isdigit() or len(number) > 2 or int(number) >= len(words):
-        return 0
-    return len(regex.findall(rf"(?i)\b(?:{words[int(number)]})s?\b", text))
+        return False
+    return regex.search(rf"(?i)\b(?:{words[int(number)]})s?\b", text) is not None
 
 
 def _digits(number: str) -> str:

@@ -3,6 +3,7 @@
 import bisect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import regex
 
@@ -14,6 +15,8 @@ from phraseattn.inference.text.normalise import normalise
 from phraseattn.inference.text.sentence_model import SentenceModel
 from phraseattn.inference.text.spans import Found, Kind, find_spans
 from phraseattn.inference.text.vietnamese import find_names, respell
+
+T = TypeVar("T")
 
 WORD = regex.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}]+(?:(?:['’]|(?<=\d)[.,](?=\d))\w+)*"
@@ -55,9 +58,11 @@ class Passage:
         """By their start, as far as `cells` has come."""
         self.numbers: list[Edit] = []
         """Those within sentences, in order, as the target writes them."""
+        self.asides: list[tuple[int, int, Draft]] = []
+        """Those that are translated so far, in order."""
         self.left_alone: list[str] = []
         """Sentences in another language."""
-        self._starts: list[int] = []
+        self._spans: list[tuple[int, int, Term | None]] = []
         self._edges = sorted({edge for span in block.marked for edge in span})
 
     def cells(self) -> Iterator[Mapped]:
@@ -79,7 +84,7 @@ class Passage:
                 edits.append((start, end, OBJECT))
             for slot in sorted(slots, key=lambda slot: slot.start):
                 self.slots[slot.start] = slot
-                self._starts.append(slot.start)
+                self._spans.append((slot.start, slot.end, slot.term))
             yield cell.edit(edits)
 
     def needs_words(self, span: Span) -> bool:
@@ -88,29 +93,29 @@ class Passage:
         return self.task.alignment or bisect.bisect_right(edges, span[0]) < bisect.bisect_left(edges, span[1])
 
     def copy(self, start: int, end: int, case: Callable[[Term], str] | None = None) -> Draft:
-        """A stretch as it was written, but for its terms and its numbers' separators."""
-        starts = self._starts[bisect.bisect_left(self._starts, start) : bisect.bisect_left(self._starts, end)]
-        numbers = self.numbers[
-            bisect.bisect_left(self.numbers, (start,)) : bisect.bisect_left(self.numbers, (end,))
-        ]
+        """A stretch as it was written, but for its terms, its asides and its numbers' separators."""
         linked = self.task.alignment or bool(self._edges)
-        if not (starts or numbers or linked):
+        if not (self._spans or self.numbers or self.asides or linked):
             return Draft(self.block.text[start:end])
-        inside = [number for number in numbers if number[1] <= end]
-        for slot in map(self.slots.__getitem__, starts):
-            text = self.block.text[slot.start : slot.end]
-            if slot.term:
-                text = case(slot.term) if case else _like(text, slot.term)
-            inside.append((slot.start, slot.end, text))
+
+        def replaced(first: int, last: int, text: str, protected: bool) -> tuple[int, int, Draft]:
+            link = [((first, last), (0, len(text)))]
+            return first, last, Draft(text, link if protected else [], link if linked else [])
+
+        inside = _within(self.asides, start, end)
+        inside += [replaced(*number, False) for number in _within(self.numbers, start, end)]
+        for first, last, term in _within(self._spans, start, end):
+            text = self.block.text[first:last]
+            inside.append(
+                replaced(first, last, (case(term) if case else _like(text, term)) if term else text, True)
+            )
         drafts = []
-        for first, last, text in [*sorted(inside), (end, end, "")]:
-            between = self.block.text[start:first]
-            words = [word.span() for word in WORD.finditer(between)] if linked else []
-            drafts.append(Draft(between, links=[((start + a, start + b), (a, b)) for a, b in words]))
-            if text:
-                link = [((first, last), (0, len(text)))]
-                drafts.append(Draft(text, link if first in self.slots else [], link if linked else []))
-            start = last
+        for first, last, draft in [*sorted(inside, key=lambda part: part[0]), (end, end, Draft(""))]:
+            if first >= start:  # or else it lies in an aside
+                between = self.block.text[start:first]
+                words = [word.span() for word in WORD.finditer(between)] if linked else []
+                drafts += Draft(between, links=[((start + a, start + b), (a, b)) for a, b in words]), draft
+                start = last
         return join(drafts)
 
     def _given_kind(self, start: int, given: dict[int, int]) -> Kind:
@@ -148,6 +153,11 @@ def occurrences(text: str) -> Iterator[int]:
     while index >= 0:
         yield index
         index = text.find(OBJECT, index + 1)
+
+
+def _within(parts: list[tuple[int, int, T]], start: int, end: int) -> list[tuple[int, int, T]]:
+    first, last = (bisect.bisect_left(parts, edge, key=lambda part: part[0]) for edge in (start, end))
+    return [part for part in parts[first:last] if part[1] <= end]
 
 
 def _like(written: str, term: Term) -> str:

@@ -9,9 +9,10 @@ from phraseattn.inference.text.blocks import Span
 from phraseattn.inference.text.drafts import Draft, Ranked, join, nth
 from phraseattn.inference.text.languages import UNSPACED
 from phraseattn.inference.text.passage import Passage
-from phraseattn.inference.text.restore import Fault, Reading, needs_alignment, read, write
+from phraseattn.inference.text.reading import Fault, Reading, read
 from phraseattn.inference.text.sentence import Sentence, between, prepare, sentences_of
 from phraseattn.inference.text.sentence_model import Candidate, SentenceModel
+from phraseattn.inference.text.writing import needs_alignment, write
 
 _SHORTEST_TO_SPLIT = 60
 
@@ -30,10 +31,16 @@ def translate_passages(
         if not running:
             break
         batch, wait = running.popleft()
-        for sentence, ranked in zip(batch, _settle(batch, wait(), window), strict=True):
-            if sentence.is_part:
-                _warn(ranked, "sentence_split", sentence)
-            done[sentence.passage].append((sentence.plain.extent, ranked))
+        found = wait()
+        for is_aside in (True, False):  # a sentence is written with its asides in it
+            own = [index for index, sentence in enumerate(batch) if sentence.is_aside == is_aside]
+            settled = _settle([batch[index] for index in own], [found[index] for index in own], window)
+            for sentence, ranked in zip((batch[index] for index in own), settled, strict=True):
+                _warn(ranked, "sentence_split" if sentence.is_part else None, sentence)
+                if is_aside:
+                    sentence.passage.asides.append((*sentence.plain.extent, ranked[0]))
+                else:
+                    done[sentence.passage].append((sentence.plain.extent, ranked))
         advance(sum(len(sentence.plain.text) for sentence in batch))
     results = [_assemble(passage, (0, len(passage.block.text)), parts) for passage, parts in done.items()]
     for passage, ranked in zip(passages, results, strict=True):

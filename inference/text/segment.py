@@ -6,13 +6,16 @@ from collections.abc import Iterator
 import regex
 
 from phraseattn.inference.text.blocks import OBJECT
+from phraseattn.inference.text.languages import UNSPACED
 from phraseattn.inference.text.mapped import Mapped
 from phraseattn.inference.text.passage import Passage, occurrences
 from phraseattn.inference.text.spans import Kind
 
 _BULLETS = regex.compile(
-    r" *(?:(?:[-+–—·]+|\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Zđ]|[ivx]{2,4}|[IVX]{2,4})[.)]|\[[ xX]\]) +|-(?=\p{L})){0,4}"
+    r" *(?:(?:[-+–—·]+|\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Zđ]|[ivx]{2,4}|[IVX]{2,4})[.)]|\[[ xX]\]) +|-(?=\p{L})|\d{1,2}(?:\.\d{1,2})+ +(?=\p{Lu}\p{Ll})){0,4}"
 )
+_LINE_BREAK = regex.compile(r"(?<=\w)\ufffc++(?=\p{Lu})")
+"""Markup such as `<br>` between a word and a capital."""
 _INNER_END = regex.compile(r"[.!?\p{Sentence_Terminal}].*\w")
 _ABBREVIATION = regex.compile(
     r"(?<!\w)(?:T[Pp]|tp|TX|GS|Gs|PGS|Pgs|TS|Ts|TSKH|Th[Ss]|Th\.S|BS|Bs|KS|KTS|LS|NXB|Nxb|ĐH|tr|Mr|Mrs|Ms|Dr|St)\. *$"
@@ -40,6 +43,15 @@ _BREAKS = [
 
 
 def sentences(cell: Mapped, passage: Passage) -> Iterator[Mapped]:
+    start = 0
+    for line_break in _LINE_BREAK.finditer(cell.text) if OBJECT in cell.text else ():
+        if passage.task.source not in UNSPACED:
+            yield from _split(cell.slice(start, line_break.start()), passage)
+            start = line_break.end()
+    yield from _split(cell.slice(start, len(cell.text)), passage)
+
+
+def _split(cell: Mapped, passage: Passage) -> Iterator[Mapped]:
     cell = _without_decoration(cell, passage)
     cell = trim(cell.slice(_BULLETS.match(cell.text).end(), len(cell.text)), passage)
     if not passage.task.split_sentences or not _INNER_END.search(cell.text):

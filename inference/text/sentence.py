@@ -1,12 +1,13 @@
 """One sentence, as the model is to read it."""
 
 import bisect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import regex
 
 from phraseattn.inference.text import segment
+from phraseattn.inference.text.attachments import Attachment, find_attachment
 from phraseattn.inference.text.blocks import OBJECT, Span
 from phraseattn.inference.text.casing import Casing, read_case
 from phraseattn.inference.text.mapped import Mapped
@@ -18,12 +19,16 @@ STAND_INS = tuple(f"X{number}" for number in range(1, 5))
 """For a model without placeholders: codes, which models tend to copy. Whether it did is checked."""
 MOST_MARKS = 6
 """Models are trained with a few placeholders in a sentence, and lose the thread among many."""
-COMFORTABLE_TOKENS = 80
-"""Beyond this, models leave clauses out."""
+MOST_TOKENS = 160
+"""Whatever a model's configuration allows, it was trained on few sentences that are longer."""
 
+_RUN_ON = regex.compile(r"(?<![^,;:.])[^,;:.]{240}")
+"""Models lose their place in a long stretch without punctuation, and leave clauses out."""
+_ASIDE = regex.compile(r"\((?:[^()]++|\([^()]*+\)){0,9}+\)|[()]")
+_WITHIN_PARENTHESES = regex.compile(r"[^()]+")
 _LETTER = regex.compile(r"\p{L}")
 _WITHOUT_PUNCTUATION = regex.compile(r"""[^\s,;:.!?)\]"'-].*(?<![\s(\["'])""")
-_DASH = regex.compile(r"(?<=\d)–(?=\d)| *[—–] *| {2,}")
+_DASH_OR_SPACES = regex.compile(r"(?<=\d)–(?=\d)| *[—–] *| {2,}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,12 +52,14 @@ class Sentence:
     shown: Mapped
     """What the model reads."""
     marks: list[Mark]
+    attachments: list[Attachment]
     numbers: list[Number]
     """Those that the model reads, and so must be checked."""
     acronyms: list[str]
     casing: Casing
     is_part: bool
     """Whether it was cut out of a longer sentence."""
+    is_aside: bool = False
 
     @property
     def written(self) -> str:
@@ -61,16 +68,37 @@ class Sentence:
 
 
 def sentences_of(passage: Passage) -> Iterator[Sentence]:
+    """In order, but that an aside comes before the sentence that holds it."""
     task = passage.task
     for cell in passage.cells():
         for plain in segment.sentences(cell, passage):
             if task.is_foreign and task.is_foreign(plain.text):
                 passage.left_alone.append(passage.block.text[slice(*plain.extent)])
-                continue
-            if _LETTER.search(plain.text) or any(slot.term for slot in _slots(plain, passage)):
+            elif _LETTER.search(plain.text) or any(slot.term for slot in _slots(plain, passage)):
                 numbers = find_numbers(plain.text, task.source, task.target)
                 passage.numbers += [(*plain.origin(n.start, n.end), n.written) for n in numbers]
+                if ("(" in plain.text or ")" in plain.text) and not task.model.knows("("):
+                    yield from _asides(plain, passage)
+                    plain = _without_asides(plain, passage)
                 yield from prepare(plain, passage)
+
+
+def _asides(plain: Mapped, passage: Passage) -> Iterator[Sentence]:
+    """For a model that has never seen parentheses, what they hold is translated on its own."""
+    for aside in _ASIDE.finditer(plain.text):
+        for stretch in _WITHIN_PARENTHESES.finditer(plain.text, *aside.span()):
+            if regex.search(r"\p{L}\p{L}", stretch[0]) and aside[0] != "(es)":
+                for inner in segment.sentences(plain.slice(*stretch.span()), passage):
+                    for sentence in prepare(inner, passage):
+                        sentence.is_aside = True
+                        yield sentence
+
+
+def _without_asides(plain: Mapped, passage: Passage) -> Mapped:
+    spans = [aside.span() for aside in _ASIDE.finditer(plain.text)]
+    for start, end in spans:
+        passage.slots[plain.origins[start]] = Slot(*plain.origin(start, end), Kind.SYMBOL)
+    return segment.trim(plain.edit((*span, OBJECT) for span in spans), passage)
 
 
 def prepare(plain: Mapped, passage: Passage, is_part: bool = False, hold: bool = False) -> Iterator[Sentence]:
@@ -81,31 +109,22 @@ def prepare(plain: Mapped, passage: Passage, is_part: bool = False, hold: bool =
     if not _LETTER.search(plain.text):
         return
     task, length = passage.task, len(plain.text)
-    limit = (
-        task.model.max_tokens if not task.split_sentences else min(task.model.max_tokens, COMFORTABLE_TOKENS)
-    )
-    size = 4 * limit
-    if length <= 8 * limit:
-        cased, casing = read_case(plain, task.model, task.source)
-        numbers = find_numbers(plain.text, task.source, task.target)
-        spans = _spans(plain.text, numbers, casing, hold)
+    limit = min(task.model.max_tokens, MOST_TOKENS)
+    if length > 8 * limit:
+        parts = segment.clauses(plain, passage, 3 * limit)
+    elif task.split_sentences and length > 240 and _RUN_ON.search(plain.text):
+        parts = segment.clauses(plain, passage, length * 3 // 4)
+    else:
         names = task.model.placeholders[:MOST_MARKS] or _stand_ins(passage)
-        if len(spans) > len(names):
-            spans = _merge(plain.text, spans, r"[^\p{L}]*")
-        if spans and not names:
-            for part in between(plain, [plain.origin(*span) for span in spans], passage):
-                yield from prepare(part, passage, True)
+        sentence = _build(plain, passage, names, is_part, hold)
+        if sentence.marks and not names:
+            parts = between(plain, [mark.span for mark in sentence.marks], passage)
+        elif len(sentence.marks) > len(names) or task.model.count(sentence.shown.text) > limit:
+            parts = segment.clauses(plain, passage, length * 3 // 4)
+        else:
+            yield sentence
             return
-        if len(spans) <= len(names):
-            marks = [_mark(name, span, plain, passage) for name, span in zip(names, spans, strict=False)]
-            shown = _show(cased, spans, marks, passage)
-            if task.model.count(shown.text) <= limit:
-                seen = [n for n in numbers if not any(start <= n.start < end for start, end in spans)]
-                acronyms = [] if hold else [plain.text[start:end] for start, end in casing.acronyms]
-                yield Sentence(passage, plain, shown, marks, seen, acronyms, casing, is_part)
-                return
-        size = length * 3 // 4
-    for part in segment.clauses(plain, passage, size) if size else ():
+    for part in parts:
         if len(part.text) < length:
             yield from prepare(part, passage, True, hold)
 
@@ -122,6 +141,29 @@ def between(plain: Mapped, spans: list[Span], passage: Passage) -> Iterator[Mapp
             yield segment.trim(plain.slice(*words.span()), passage)
 
 
+def _build(plain: Mapped, passage: Passage, names: Sequence[str], is_part: bool, hold: bool) -> Sentence:
+    """Marks beyond the names get none, and the sentence is then of no use but to be split."""
+    task, text = passage.task, plain.text
+    cased, casing = read_case(plain, task.model, task.source)
+    numbers = find_numbers(text, task.source, task.target)
+    edits, attachments, spans = [], [], []
+    for span in _spans(text, numbers, casing, hold):
+        if attachment := find_attachment(span, plain, passage):
+            attachments.append(attachment)
+            edits.append((*span, " " * (attachment.touches_before and attachment.touches_after)))
+        else:
+            spans.append(span)
+    if len(spans) > len(names):
+        spans = _merge(text, spans, r"[^\p{L}]*")
+    marks = [_mark(names[n] if n < len(names) else "", span, plain, passage) for n, span in enumerate(spans)]
+    for span, mark in zip(spans, marks, strict=True):  # models learn placeholders as whole words
+        edits.append((*span, " " * mark.touches_before + mark.name + " " * mark.touches_after))
+    shown = cased.edit(sorted(edits)).sub(_DASH_OR_SPACES, _as_in_talks)
+    seen = [number for number in numbers if not any(start <= number.start < end for start, end in spans)]
+    acronyms = [] if hold else [text[start:end] for start, end in casing.acronyms]
+    return Sentence(passage, plain, shown, marks, attachments, seen, acronyms, casing, is_part)
+
+
 def _slots(plain: Mapped, passage: Passage) -> list[Slot]:
     return [passage.slots[plain.origins[index]] for index in occurrences(plain.text)]
 
@@ -134,7 +176,7 @@ def _spans(text: str, numbers: list[Number], casing: Casing, hold: bool) -> list
     spans = [(index, index + 1) for index in occurrences(text)]
     for number in numbers:
         if hold or number.fragile or OBJECT in text[max(0, number.start - 1) : number.end + 1]:
-            unit = regex.match(r"%|\p{L}{1,3}\b", text[number.end : number.end + 4])
+            unit = regex.match(r"\p{L}{1,3}\b", text[number.end : number.end + 4])
             spans.append((number.start, number.end + (len(unit[0]) if unit else 0)))
     if hold:
         spans += casing.acronyms
@@ -154,16 +196,11 @@ def _merge(text: str, spans: list[Span], gap: str) -> list[Span]:
 def _mark(name: str, span: Span, plain: Mapped, passage: Passage) -> Mark:
     start, end = span
     before, after = plain.text[max(0, start - 1) : start], plain.text[end : end + 1]
-    kinds = {slot.kind for slot in _slots(plain.slice(start, end), passage)}
-    # A sign that touches a word may be one of a pair, as in *this*.
-    ordered = Kind.ORDERED in kinds or (Kind.SYMBOL in kinds and (before.isalnum() or after.isalnum()))
+    ordered = any(slot.kind is Kind.ORDERED for slot in _slots(plain.slice(start, end), passage))
     return Mark(name, plain.origin(start, end), ordered, before.isalnum(), after.isalnum())
 
 
-def _show(cased: Mapped, spans: list[Span], marks: list[Mark], passage: Passage) -> Mapped:
-    """Models learn placeholders as whole words, so each gets spaces around it."""
-    shown = cased.edit(
-        (*span, " " * mark.touches_before + mark.name + " " * mark.touches_after)
-        for span, mark in zip(spans, marks, strict=True)
-    )
-    return shown.sub(_DASH, lambda found: " " if found.isspace() else "-" if found == "–" else " -- ")
+def _as_in_talks(found: str) -> str:
+    if found.isspace():
+        return " "
+    return "-" if found == "–" else " -- "

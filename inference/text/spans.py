@@ -53,9 +53,9 @@ _PATTERNS = {
         | (?<!\S)(?:[:;=]['-]?[()DPp]+|<3|\^_*\^|-_-|[xX]D|:[a-z0-9_+-]{{2,40}}:)(?![\w(])""",
     "handle": r"""
         (?<![\w&])[@\#]\w+(?:[-./@]\w+)* | (?<![\w:]):[a-z_]\w+ | (?<![\w-])(?:--[a-z][\w-]*(?:=\S*\w)?|-[a-zA-Z]\b(?!'))
-        | (?<![\w.])\.[a-zA-Z][\w-]+(?:[./][\w-]+)*(?<=(?:^|[\s("'*])\.\S{1,80}) | \*\.\w+ | \b[A-Z](?:\+\+|\#)""",
+        | (?<![\w.])\.[a-zA-Z][\w-]+(?:[./][\w-]+)*(?<=(?:^|[\s("'*])\.\S{1,80}) | (?<![\w.])\.\d+\b(?<=(?:^|[\s(])\.\d+) | \*\.\w+ | \b[A-Z](?:\+\+|\#)""",
     "telephone": r"(?<![\w.,+-])(?:\+\d{1,3}[ .-]?)?(?:\(\d{1,4}\)[ .-]?)?\d+(?:[ .-]\d{2,}|[.-]\d)+(?![\w/:]|[,-]\w)",
-    "word": r"\w+(?:(?:[-./:+=\\]|::|->|(?<=\d),(?=\d))\w+)*(?:\([\w.,=]*\)(?<!\(e?s\)))?",
+    "word": r"\w+(?:(?:[-./:+=]|\\(?![nrt])|::|->|(?<=\d),(?=\d))\w+)*(?:\([\w.,=]*\)(?<!\(e?s\)))?",
     "sign": r"[*|~^<>=\\{}⟦⟧\#@`]+",
 }
 _SPAN = regex.compile("|".join(f"(?P<{name}>{body}\n)" for name, body in _PATTERNS.items()), regex.VERBOSE)
@@ -69,7 +69,7 @@ _QUANTITY = regex.compile(
     r"(?:\p{L}{1,3}|[ap]\.m)?(?:[-/]\p{Ll}+)*"
 )
 _CODE = regex.compile(
-    r"[\d_\\=+(]|::|->|\p{Ll}\p{Lu}.*[./]|[./].*\p{Ll}\p{Lu}|\w\w\.[a-z]+(?:$|[./])|\.(?:[a-z]{2}|[A-Z]{3})"
+    r"[\d_\\=+(]|::|->|^\w\w?/\w$|\p{Ll}\p{Lu}.*[./]|[./].*\p{Ll}\p{Lu}|\w\w\.[a-z]+(?:$|[./])|\.(?:[a-z]{2}|[A-Z]{3})"
 )
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
 _LABEL = regex.compile(
@@ -78,9 +78,10 @@ _LABEL = regex.compile(
 )
 _NAME_BEFORE = regex.compile(r"(?P<inside>[\w,] )?\b(?P<name>\p{Ll}*\p{Lu}\p{L}+) $")
 _UNIT_AFTER = regex.compile(r"%| (?:[mb]illion|percent|times|triệu|tỷ|tỉ|lần)")
-_LETTERS_OR_SIGN = regex.compile(r"(?<=\p{L}{3})\p{No}+|[\w\p{No}]+|\X")
+_LETTERS_OR_SIGN = regex.compile(r"\p{L}{3,}+(?=\p{No}++(?!\w))|[\w\p{No}]+|\X")
 _LONGEST_WORD = 40
-_READABLE = frozenset(" \ufffc—–")
+_READABLE = frozenset(" \ufffc—–()")
+"""Dashes and parentheses are dealt with a sentence at a time."""
 _READABLE_IN_VIETNAMESE = _READABLE | LETTERS
 """A rare letter may have no piece of its own, yet the model has read its bytes in training."""
 

@@ -1,0 +1,98 @@
+"""Checks what the model wrote, and mends what can be mended."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import Enum
+
+import regex
+
+from phraseattn.inference.text import faults
+from phraseattn.inference.text.blocks import OBJECT
+from phraseattn.inference.text.mapped import Mapped
+from phraseattn.inference.text.numbers import restore_numbers
+from phraseattn.inference.text.sentence import Mark, Sentence
+from phraseattn.inference.text.sentence_model import Candidate
+
+_JUNK = regex.compile(r"[\p{Cc}\p{Zl}\p{Zp}\ufffc\ufffd⁇]")
+_PLACEHOLDER = regex.compile(r"⟦\d*⟧?|⟧")
+_STAND_IN = regex.compile(r"⟦\d*⟧?|⟧|(?<!\p{L})[Xx][1-4](?!\d)")
+_SPACES = regex.compile(r" {2,}")
+_CONTENT = regex.compile(r"\w")
+_LETTERS = regex.compile(r"\p{L}+")
+
+
+class Fault(Enum):
+    """The gravest first. A reading with one of the first four is never returned."""
+
+    EMPTY = 0
+    LOST_SPAN = 1
+    WRONG_ORDER = 2
+    CHANGED_NUMBER = 3
+    CHANGED_ACRONYM = 4
+    TOO_LONG = 5
+    LOOP = 6
+    TOO_SHORT = 7
+
+
+@dataclass(slots=True)
+class Reading:
+    """A candidate after checking and mending. Each `OBJECT` of its text is one of its marks."""
+
+    sentence: Sentence
+    candidate: Candidate
+    output: Mapped
+    marks: list[Mark] = field(default_factory=list)
+    fault: Fault | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def read(sentence: Sentence, candidate: Candidate) -> Reading:
+    reading = Reading(sentence, candidate, Mapped.of(candidate.text).sub(_JUNK, " "))
+    reading.fault = _find_marks(reading) or _mend(reading)
+    return reading
+
+
+def _find_marks(reading: Reading) -> Fault | None:
+    sentence, output = reading.sentence, reading.output
+    if not sentence.marks and "⟦" not in output.text and "⟧" not in output.text:
+        return None
+    owed, edits = {mark.name: mark for mark in sentence.marks}, []
+    for found in (_STAND_IN if "X1" in owed else _PLACEHOLDER).finditer(output.text):
+        mark = owed.pop(found[0].upper(), None)
+        edits.append((*found.span(), OBJECT if mark else ""))
+        reading.marks += [mark] if mark else []
+    reading.output = output.edit(edits)
+    if owed:
+        return Fault.LOST_SPAN
+    if [mark for mark in reading.marks if mark.ordered] != [mark for mark in sentence.marks if mark.ordered]:
+        return Fault.WRONG_ORDER
+    return None
+
+
+def _mend(reading: Reading) -> Fault | None:
+    sentence, output = reading.sentence, reading.output
+    source, task = sentence.shown.text, sentence.passage.task
+    cleaned = faults.without_directions(output, source)
+    if cleaned is not output:
+        reading.warnings.append("invention_removed")
+    output = faults.without_loops(cleaned, source)
+    looped = output is not cleaned
+    output = reading.output = output.sub(_SPACES, " ").strip()
+    if not _CONTENT.search(output.text) and not (reading.marks and len(source) < 20):
+        return Fault.EMPTY
+    if sentence.numbers:
+        with_numbers = restore_numbers(output, sentence.numbers, task.source, task.target)
+        if with_numbers is None:
+            return Fault.CHANGED_NUMBER
+        output = reading.output = with_numbers
+    if sentence.acronyms and not _has_each(output.text, sentence.acronyms):
+        return Fault.CHANGED_ACRONYM
+    if faults.is_too_long(output.text, source):
+        return Fault.TOO_LONG
+    if looped or reading.candidate.reached_limit:
+        return Fault.LOOP
+    return Fault.TOO_SHORT if faults.is_too_short(output.text, sentence.plain.text) else None
+
+
+def _has_each(text: str, words: list[str]) -> bool:
+    return Counter(words) <= Counter(_LETTERS.findall(text))
