@@ -5,7 +5,6 @@ import { byId, clamp, element } from "./dom.js";
 import { overview, showSentence } from "./views.js";
 
 const PASSAGE_CHARACTERS = 1000; // /attention takes short texts, so a long one is fetched as it is looked at
-const WITHOUT_PHRASES = ["none", "tokens"];
 
 const nextSignal = latestOnly();
 const kinds = byId("kind").querySelectorAll("input");
@@ -116,7 +115,7 @@ export function explain({ text, target, format }, translation, model) {
     return showNote(format === "text" ? waiting : "Heatmaps are drawn for plain text.");
   }
   query = { source: translation.source, target: translation.models.length > 1 ? "en" : target, model: model.name };
-  kinds[0].disabled = WITHOUT_PHRASES.includes(model.phrases);
+  kinds[0].disabled = !model.attention_kinds.includes("phrase");
   passages = cutPassages(text);
   reload();
 }

@@ -7,14 +7,16 @@ export function warningItems(warnings) {
   return [...new Set(warnings.map((warning) => warning.message))].map((message) => element("li", {}, [message]));
 }
 
-/** The words of `text`, with those that `shown` does not have in the same company emphasised. */
+/** `text` with emphasis on the words that are new beside `shown`, and on those around a gap. */
 function differences(text, shown) {
-  const others = shown.split(/\s+/);
-  const pairs = new Set([...others, ""].map((word, index) => `${others[index - 1] ?? ""} ${word}`));
-  const parts = text.split(/(\s+)/); // words at even places
-  return parts.map((part, index) => {
-    const same = pairs.has(`${parts[index - 2] ?? ""} ${part}`) || pairs.has(`${part} ${parts[index + 2] ?? ""}`);
-    return index % 2 || same ? part : element("strong", {}, [part]);
+  const seams = (words) => [...words, ""].map((word, index) => `${words[index - 1] ?? ""} ${word}`);
+  const old = new Set(seams(shown.split(/\s+/)));
+  const broken = seams(text.split(/\s+/)).map((seam) => !old.has(seam)); // before each word, and after the last
+  const isNew = (word) => broken[word] && broken[word + 1];
+  const isGap = (seam) => broken[seam] && !isNew(seam - 1) && !isNew(seam);
+  return text.split(/(\s+)/).map((part, index) => {
+    const word = index / 2;
+    return index % 2 === 0 && (isNew(word) || isGap(word) || isGap(word + 1)) ? element("strong", {}, [part]) : part;
   });
 }
 
