@@ -22,8 +22,8 @@ from phraseattn.model.marian.directions import tags_by_language
 from phraseattn.model.marian.hub import hub_name, short_reason
 
 Translate = Callable[[Sequence[str]], list[str]]
-"""Gives an empty string for a sentence that the teacher cannot translate whole."""
 
+_FLAWS = ("doubtful", "loop_stopped", "untranslated")
 _MOST_TOKENS = 256
 _BATCH_TOKENS = {"cpu": 2048, "cuda": 32768}
 """Source tokens times beams."""
@@ -39,6 +39,8 @@ class Teacher:
     beam_size: int = 4
     prefix: str | None = None
     """What a Hugging Face model reads before each sentence; found from the model if unset."""
+    keep_flawed: bool = False
+    """Otherwise a translation that loops, is cut short or lacks a character becomes an empty string."""
 
     @contextmanager
     def load(self, device: str = "auto") -> Iterator[Translate]:
@@ -54,7 +56,11 @@ class Teacher:
 
             def translate(sentences: Sequence[str]) -> list[str]:
                 results = translator.translate(sentences, *self.direction, split_sentences=False)
-                return ["" if result.warnings else result.text for result in results]
+                flawed = (any(notice.code in _FLAWS for notice in result.warnings) for result in results)
+                return [
+                    "" if is_flawed and not self.keep_flawed else result.text
+                    for result, is_flawed in zip(results, flawed, strict=True)
+                ]
 
             yield translate
 
@@ -63,7 +69,7 @@ class _HuggingFace:
     """On a CPU it runs in int8 under CTranslate2, where that is installed and knows the architecture."""
 
     def __init__(self, teacher: Teacher, device: torch.device) -> None:
-        self._beams, self._device = teacher.beam_size, device
+        self._beams, self._keep_flawed, self._device = teacher.beam_size, teacher.keep_flawed, device
         folder = Path(teacher.name).expanduser()
         name = str(folder) if folder.is_dir() else hub_name(teacher.name)
         try:
@@ -86,7 +92,7 @@ class _HuggingFace:
         self._compiled = _compile(name) if device.type == "cpu" else None
         # Not float16, in which T5 overflows.
         dtype = torch.bfloat16 if device.type == "cuda" and torch.cuda.is_bf16_supported() else torch.float32
-        self._model = model if self._compiled else model.to(device, dtype).eval()
+        self._model: Any = None if self._compiled else model.to(device, dtype).eval()
 
     def translate(self, sentences: Sequence[str]) -> list[str]:
         sources = self._tokenizer([self._prefix + sentence for sentence in sentences]).input_ids
@@ -100,7 +106,8 @@ class _HuggingFace:
             search = self._search_compiled if self._compiled else self._search
             limit = min(2 * longest + 10, self._most_tokens - 1)
             for index, ids in zip(batch, search([sources[index] for index in batch], limit), strict=True):
-                if self._tokenizer.eos_token_id in ids and self._tokenizer.unk_token_id not in ids:
+                is_whole = self._tokenizer.eos_token_id in ids and self._tokenizer.unk_token_id not in ids
+                if is_whole or self._keep_flawed:
                     results[index] = self._tokenizer.decode(ids, skip_special_tokens=True)
         return results
 

@@ -11,13 +11,7 @@ def find_or_download(name_or_folder: str) -> Path:
     folder = Path(name_or_folder).expanduser()
     if folder.is_dir():
         return folder
-    name = f"Helsinki-NLP/{name_or_folder}" if name_or_folder.startswith("opus-mt") else name_or_folder
-    # What begins with a local folder's name is a mistyped path, and is not for the hub to see.
-    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) or Path(name).parent.is_dir():
-        raise InputError(
-            f"{name_or_folder} is not a folder; give a Marian model's folder, "
-            "or its name on the hub, such as Helsinki-NLP/opus-mt-en-de."
-        )
+    name = hub_name(name_or_folder)
     try:
         from huggingface_hub import snapshot_download
     except ImportError as error:
@@ -33,9 +27,22 @@ def find_or_download(name_or_folder: str) -> Path:
             if not any(folder.glob(SAFE_WEIGHTS)):
                 snapshot_download(name, allow_patterns=[OLD_WEIGHTS])
     except Exception as error:  # the client's errors have no common base
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         raise ModelFolderError(
-            f"{name} could not be downloaded ({reason}); check the name and the network, "
+            f"{name} could not be downloaded ({short_reason(error)}); check the name and the network, "
             "or download it elsewhere and give its folder."
         ) from error
     return folder
+
+
+def hub_name(name: str) -> str:
+    full = f"Helsinki-NLP/{name}" if name.startswith("opus-mt") else name
+    # What begins with a local folder's name is a mistyped path, and is not for the hub to see.
+    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", full) or Path(full).parent.is_dir():
+        raise InputError(
+            f"{name} is not a folder; give a model's folder, or its name on the hub as OWNER/NAME."
+        )
+    return full
+
+
+def short_reason(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")

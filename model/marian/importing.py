@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from phraseattn.model.config import Direction, ModelConfig, VocabularyConfig
 from phraseattn.model.errors import InputError, ModelFolderError
-from phraseattn.model.folder import CARD, CONFIG, Model, build_network, check_tensors, reading, save_model
+from phraseattn.model.folder import CARD, CONFIG, Model, reading, restore_network, save_model
 from phraseattn.model.marian.directions import find_directions, tags_by_language
 from phraseattn.model.marian.hub import find_or_download
 from phraseattn.model.marian.tensors import convert, read_tensors
@@ -57,10 +55,7 @@ def import_marian(
     shape, tensors = convert(settings, read_tensors(folder), max_length, folder)
     vocabulary_config = VocabularyConfig("marian", tuple(files), start, target_tags)
     vocabulary = MarianVocabulary(files, vocabulary_config, shape, folder)
-    with torch.random.fork_rng(devices=[]):
-        network = build_network(shape).eval()
-    check_tensors(folder, tensors, network.state_dict())
-    network.load_state_dict(tensors)
+    network = restore_network(shape, tensors, folder)
     config = ModelConfig(out.resolve().name, tuple(map(str, pairs)), shape, vocabulary_config)
     model = Model(config, network, vocabulary, _card(config, origin, card))
     save_model(model, out, precision)

@@ -42,7 +42,8 @@ def _json(value):
 
 def tmx(pairs):
     units = (
-        f'<tu><tuv xml:lang="EN-US"><seg>{escape(a)}</seg></tuv>\n<tuv xml:lang="vi"><seg>{escape(b)}</seg></tuv></tu>'
+        f'<tu><tuv xml:lang="EN-US"><seg>{escape(a)}</seg></tuv>\n'
+        f'<tuv xml:lang="vi"><seg>{escape(b)}</seg></tuv></tu>'
         for a, b in pairs
     )
     return lines(['<?xml version="1.0" encoding="UTF-8"?>', "<tmx><body>", *units, "</body></tmx>"])

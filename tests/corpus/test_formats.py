@@ -203,3 +203,17 @@ def test_the_real_test_set_is_the_same_as_text_and_as_xml(shared):
     pairs = list(read_pairs(folder / "tst2013", "en-vi"))
     assert len(pairs) == 1268
     assert pairs == list(read_pairs(folder / "IWSLT15.TED.tst2013.en-vi", "en-vi"))
+
+
+@pytest.mark.parametrize(
+    ("marked", "plain"),
+    [
+        (("_OK", "_OK"), ("OK", "OK")),
+        (("No heading", "Khô~ng có tiêu đề"), ("No heading", "Không có tiêu đề")),
+        (("E&xit", "終了(&X)"), ("Exit", "終了")),
+        (("Q&A, ~2 cm", "Hỏi & đáp, ~2 cm"), None),
+        (("Use snap_edge or &amp;", "Dùng cạnh dính hoặc &amp;"), None),
+    ],
+)
+def test_a_shortcut_mark_is_told_from_the_same_character_in_text(marked, plain, tmp_path):
+    assert read(tmp_path, {"c.po": po([marked])}) == [plain or marked]

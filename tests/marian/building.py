@@ -9,8 +9,40 @@ import sentencepiece
 import torch
 from transformers import MarianConfig, MarianMTModel, MarianTokenizer
 
-ENGLISH = ["the", "dog", "cat", "sees", "a", "red", "house", "I", "like", "green", "trees", ",", "."]
-GERMAN = ["der", "Hund", "Kätzchen", "sieht", "ein", "großes", "Haus", "ich", "mag", "grüne", "Bäume", "."]
+ENGLISH = [
+    "the",
+    "dog",
+    "cat",
+    "sees",
+    "a",
+    "red",
+    "house",
+    "I",
+    "like",
+    "green",
+    "trees",
+    ",",
+    ".",
+    "The",
+    "A",
+]
+GERMAN = [
+    "der",
+    "Hund",
+    "Kätzchen",
+    "sieht",
+    "ein",
+    "großes",
+    "Haus",
+    "ich",
+    "mag",
+    "grüne",
+    "Bäume",
+    ".",
+    "Ich",
+    "Der",
+    "Ein",
+]
 SENTENCES = ["the dog sees a red house.", "I like green trees, a cat sees the dog.", "a cat", "the 7 dogs ☃"]
 
 
@@ -34,7 +66,7 @@ def _table(models, tags=()):
     return {piece: token for token, piece in enumerate(["</s>", "<unk>", *pieces, *tags, "<pad>"])}
 
 
-def save_marian(folder, tags=(), separate=False, languages=("en", "de"), **changes):
+def save_marian(folder, tags=(), separate=False, languages=("en", "de"), noise=0.1, **changes):
     """Returns transformers' own model and tokenizer, loaded back from the folder."""
     folder.mkdir(parents=True)
     source, target = _pieces_model(*ENGLISH), _pieces_model(*GERMAN)
@@ -75,7 +107,9 @@ def save_marian(folder, tags=(), separate=False, languages=("en", "de"), **chang
         model = MarianMTModel(MarianConfig(**settings | changes))
         for name, parameter in model.named_parameters():  # so that no bias is zero and no norm is neutral
             if "embed_positions" not in name:
-                parameter += (0.3 if "_proj" in name or ".fc" in name else 0.1) * torch.randn_like(parameter)
+                parameter += (
+                    noise * (3 if "_proj" in name or ".fc" in name else 1) * torch.randn_like(parameter)
+                )
         model.final_logits_bias.normal_(std=0.2)
     model.save_pretrained(folder)
     return MarianMTModel.from_pretrained(folder).eval(), MarianTokenizer.from_pretrained(folder)

@@ -19,6 +19,8 @@ MO_BYTE_ORDERS = {b"\xde\x12\x04\x95": "<", b"\x95\x04\x12\xde": ">"}
 _CHARSET = rb"Content-Type:[^\n]*charset=([\w.-]+)"
 _PO_LINE = re.compile(r'(?:(msgctxt|msgid|msgid_plural|msgstr(?:\[\d+\])?)\s*)?"((?:[^"\\]|\\.)*)"')
 _ESCAPE = re.compile(r"\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|.)")
+_SHORTCUT = re.compile(r"(?<![%$/{\w])([^\W\d_]*)([_~&])([^\W\d_]+)(?![\w;(/}])")
+_APPENDED_SHORTCUT = re.compile(r" ?\([_~&][A-Z]\)")
 _NOT_TRANSLATIONS = {"translator-credits", "translator_credits", "Your names", "Your emails"}
 
 
@@ -38,8 +40,8 @@ def _open(path: Path, wanted: Wanted, entries: Callable[[Path], Iterator[Entry]]
         for messages, translations in entries(path):
             if messages[0] and messages[0] not in _NOT_TRANSLATIONS:
                 # A language with one form uses it for both the singular and the plural.
-                for pair in zip(messages, translations * 2, strict=False):
-                    message, translation = _without_shortcut(*pair)
+                for a, b in zip(messages, translations * 2, strict=False):
+                    message, translation = _without_shortcut(a, b), _without_shortcut(b, a)
                     yield (message, translation) if direction == order else (translation, message)
 
     return Contents(order, read, "gettext")
@@ -61,16 +63,18 @@ def _languages(path: Path, header: str, wanted: Wanted) -> Direction:
     return Direction(*reversed(order)) if order.target == source else order
 
 
-def _without_shortcut(message: str, translation: str) -> Pair:
-    """Menus mark a keyboard shortcut as in `_Open`, `~Open` or `&Open`, which is no part of the words."""
-    for mark in "_~&":
-        if message.count(mark) != 1 or translation.count(mark) > 1:
-            continue
-        marked = re.search(rf"(?<![%$/{{\w])([^\W\d_]*){mark}([^\W\d_]+)(?![\w;(/}}])", message)
-        # An identifier such as file_name recurs in the translation.
-        if marked and (marked[0] not in translation or (not marked[1] and marked[2][0].isupper())):
-            return message.replace(mark, ""), re.sub(rf" ?\({mark}\w\)|{mark}(?=\w)", "", translation)
-    return message, translation
+def _without_shortcut(text: str, other: str) -> str:
+    """Menus mark a keyboard shortcut as in `_Open`, `Sa~ve` or `開く(&O)`, which is no part of the words."""
+    text = _APPENDED_SHORTCUT.sub("", text)
+    for match in _SHORTCUT.finditer(text):
+        before, mark, after = match.groups()
+        if before:  # an identifier such as file_name recurs in the other text, and Q&A has no mark there
+            is_shortcut = match[0] not in other and (mark == "~" or bool(_SHORTCUT.search(other)))
+        else:
+            is_shortcut = match[0] not in other or after[0].isupper()
+        if is_shortcut and text.count(mark) == 1:
+            return text.replace(mark, "")
+    return text
 
 
 def _po_entries(path: Path) -> Iterator[Entry]:

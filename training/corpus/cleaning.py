@@ -24,7 +24,7 @@ class Cleaner:
         for corpus in held_out:
             for pair in corpus.pairs(corpus.direction):
                 for language, text in zip(corpus.direction, pair, strict=True):
-                    self._held_out[language].add(_wording(text))
+                    self._held_out[language].add(hash(wording(text)))
         self._seen = sqlite3.connect("", check_same_thread=False)  # a temporary file, which SQLite deletes
         self._seen.executescript(
             "PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536;"  # 64 MB
@@ -48,7 +48,9 @@ class Cleaner:
             tally.read += 1
             if not source or not target:
                 tally.dropped[EMPTY] += 1
-            elif (sources and _wording(source) in sources) or (targets and _wording(target) in targets):
+            elif (sources and hash(wording(source)) in sources) or (
+                targets and hash(wording(target)) in targets
+            ):
                 tally.dropped[OVERLAP] += 1
             elif is_badly_proportioned(source, target):
                 tally.dropped[PROPORTION] += 1
@@ -78,6 +80,6 @@ def _letters(text: str) -> int:
     return sum(3 if east_asian_width(character) == "W" else 1 for character in text)
 
 
-def _wording(text: str) -> int:
+def wording(text: str) -> str:
     """Equal for sentences that differ only in case, spaces and punctuation."""
-    return hash(_PUNCTUATION.sub("", text).casefold() or text)
+    return _PUNCTUATION.sub("", text).casefold() or text

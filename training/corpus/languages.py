@@ -23,6 +23,7 @@ sv swe swedish; sw swa swahili; ta tam tamil; th tha thai; tl tgl tagalog; tr tu
 ur urd urdu; vi vie vn vietnamese việt vietnamien vietnamesisch; zh zho cmn chinese
 """
 _CODES = {name: names.split()[0] for names in _SPELLINGS.split(";") for name in names.split()}
+CODES = tuple(dict.fromkeys(_CODES.values()))
 _ROLES = {
     **dict.fromkeys(("source", "src", "original", "input", "msgid", "nguồn"), "source"),
     **dict.fromkeys(("target", "tgt", "trg", "translation", "translated", "output", "msgstr"), "target"),

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
+from phraseattn.model.atomic import atomic_file
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.training.corpus.aligned import open_aligned
@@ -15,7 +16,7 @@ from phraseattn.training.corpus.catalogues import MO_BYTE_ORDERS, open_mo, open_
 from phraseattn.training.corpus.contents import Contents, Pair
 from phraseattn.training.corpus.files import open_bytes, plain_name, read_chunks, read_lines
 from phraseattn.training.corpus.iwslt import XML_DECLARATION, open_iwslt
-from phraseattn.training.corpus.languages import Wanted, language_of
+from phraseattn.training.corpus.languages import CODES, Wanted, language_of
 from phraseattn.training.corpus.records import open_json_lines
 from phraseattn.training.corpus.sentences import detokenise, looks_tokenised, normalise
 from phraseattn.training.corpus.tables import open_table
@@ -89,13 +90,34 @@ def read_pairs(corpus: str | Path, direction: Direction | str) -> Iterator[Pair]
 
 
 def read_sentences(name: str | Path, language: str, other: str) -> Iterator[str]:
-    """The sentences in `language` of a file with one on each line, or of a corpus that also holds `other`."""
-    path, _ = _parse_name(str(name), [Direction(language, other)])
-    if not path.is_file() or _opener(path) not in (None, open_table) or _suffix(path) in (*_OPENERS, ".xml"):
-        (corpus,) = open_corpora([name], [Direction(language, other)])
-        return (source for source, _ in corpus if source)
-    tidy = _tidier(language, looks_tokenised(map(normalise, islice(read_lines(path), _SAMPLE))))
-    return filter(None, map(tidy, read_lines(path)))
+    """The sentences of a file with one on each line, or a corpus's side in `language`.
+
+    `other` is taken for the second language of a corpus that does not name its own.
+    """
+    path = Path(name).expanduser()
+    if path.is_file() and _suffix(path) not in _OPENERS and _opener(path) is open_table:
+        sample = list(islice(filter(str.strip, read_lines(path)), _SAMPLE))
+        if sum("\t" in line.strip() for line in sample) <= len(sample) / 2:
+            tidy = _tidier(language, looks_tokenised(map(normalise, sample)))
+            return filter(None, map(tidy, read_lines(path)))
+    try:
+        corpora = open_corpora([name], [Direction(language, other)])
+    except InputError as error:
+        try:
+            corpora = open_corpora([name], [Direction(language, code) for code in CODES if code != language])
+        except InputError:
+            raise error from None
+    return (sentence for sentence, _ in corpora[0] if sentence)
+
+
+def write_pairs(path: Path, direction: Direction, pairs: Iterable[Pair]) -> None:
+    """As TSV under a header."""
+    with atomic_file(path) as file:
+        file.writelines(map(as_row, chain([direction], pairs)))
+
+
+def as_row(pair: Pair) -> bytes:
+    return f"{normalise(pair[0])}\t{normalise(pair[1])}\n".encode()
 
 
 def _tidier(language: str, tokenised: bool) -> Callable[[str], str]:
