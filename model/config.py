@@ -72,6 +72,7 @@ class NetworkConfig:
         for name in sizes.split():
             value = getattr(self, name)
             require(value is None or value >= 1, f"model.{name} must be at least 1, not {value}.")
+        require(self.max_length <= 16_384, f"model.max_length must be at most 16384, not {self.max_length}.")
         for name in ("dropout", "attention_dropout", "activation_dropout"):
             require(0 <= getattr(self, name) < 1, f"model.{name} must be at least 0 and below 1.")
         require(self.width % 2 == 0, f"model.width must be even, not {self.width}.")

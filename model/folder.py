@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +13,7 @@ import safetensors.torch
 import torch
 
 from phraseattn.model import weights
-from phraseattn.model.atomic import write_atomically
+from phraseattn.model.atomic import atomic_file
 from phraseattn.model.config import FORMAT_VERSION, ModelConfig, NetworkConfig
 from phraseattn.model.errors import ModelFolderError
 from phraseattn.model.marian.vocabulary import MarianVocabulary
@@ -58,7 +58,7 @@ def find_folder(name_or_folder: str | Path) -> Path:
 
 
 def save_model(model: Model, folder: str | Path, precision: weights.Precision = "float32") -> None:
-    """Each file is replaced atomically, the configuration last, so a new folder appears whole or not at all.
+    """All files are written before any takes its place, and the configuration takes its place last.
 
     The weights record the vocabulary's checksums: a folder left with parts of two models is refused on load.
     """
@@ -73,8 +73,11 @@ def save_model(model: Model, folder: str | Path, precision: weights.Precision = 
         CARD: model.card.encode(),
         CONFIG: (json.dumps(dataclasses.asdict(model.config), indent=2) + "\n").encode(),
     }
-    for name, content in files.items():
-        write_atomically(folder / name, content)
+    with ExitStack() as stack:  # it closes in reverse
+        for name, content in reversed(files.items()):
+            file = stack.enter_context(atomic_file(folder / name))
+            file.write(content)
+            file.flush()
 
 
 def load_config(name_or_folder: str | Path) -> ModelConfig:
@@ -105,12 +108,9 @@ def load_model(name_or_folder: str | Path) -> Model:
         _verify(weights.checksum(stored), checksums.get(WEIGHTS))
         tensors = weights.from_stored(stored)
     vocabulary = _load_vocabulary(folder, config, checksums)
-    with torch.random.fork_rng(devices=[]):  # loading must not disturb a seeded run
-        network = build_network(config.model)
-    check_tensors(folder / WEIGHTS, tensors, network.state_dict())
-    network.load_state_dict(tensors)
+    network = restore_network(config.model, tensors, folder / WEIGHTS)
     card = (folder / CARD).read_text("utf-8-sig", errors="replace") if (folder / CARD).is_file() else ""
-    return Model(config, network.eval(), vocabulary, card)
+    return Model(config, network, vocabulary, card)
 
 
 def _load_vocabulary(folder: Path, config: ModelConfig, checksums: Mapping[str, str]) -> Vocabulary:
@@ -133,18 +133,34 @@ def _load_vocabulary(folder: Path, config: ModelConfig, checksums: Mapping[str, 
     return vocabulary
 
 
-def check_tensors(path: Path, found: Mapping[str, torch.Tensor], wanted: Mapping[str, torch.Tensor]) -> None:
-    for name in sorted(found.keys() | wanted.keys()):
-        has, needs = (list(side[name].shape) if name in side else "absent" for side in (found, wanted))
+def restore_network(config: NetworkConfig, tensors: Mapping[str, torch.Tensor], path: Path) -> Network:
+    """In evaluation mode. `path` is where the tensors came from, for messages."""
+
+    def misfit(problem: str) -> ModelFolderError:
+        return ModelFolderError(f"{path} does not fit {CONFIG}: {problem}; take both from the same model.")
+
+    # A mistyped size must not ask for all of the machine's memory.
+    longest = max((size for tensor in tensors.values() for size in tensor.shape), default=0)
+    bounds = {"width": longest, "source_vocabulary_size": longest}
+    if config.architecture == "transformer":
+        bounds |= {"feed_forward": longest, "encoder_layers": len(tensors), "decoder_layers": len(tensors)}
+        bounds |= {} if config.phrases == "none" else {"phrase_feed_forward": longest}
+    for name, most in bounds.items():
+        if (getattr(config, name) or 0) > most:
+            raise misfit(f"model.{name} is too large")
+    with torch.random.fork_rng(devices=[]):  # loading must not disturb a seeded run
+        network = build_network(config)
+    wanted = network.state_dict()
+    for name in sorted(tensors.keys() | wanted.keys()):
+        has, needs = (list(side[name].shape) if name in side else "absent" for side in (tensors, wanted))
         if has != needs:
-            raise ModelFolderError(
-                f"{path} does not fit {CONFIG}: {name} is {has} and should be {needs}; "
-                "take both files from the same model."
-            )
-        if not found[name].isfinite().all():
+            raise misfit(f"{name} is {has} and should be {needs}")
+        if not tensors[name].isfinite().all():
             raise ModelFolderError(
                 f"{path} has values in {name} that are not finite; restore it or train again."
             )
+    network.load_state_dict(tensors)
+    return network.eval()
 
 
 def _verify(actual: str, recorded: str | None) -> None:
