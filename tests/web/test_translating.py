@@ -111,6 +111,16 @@ def test_files_come_back_translated_or_with_the_reason(page, server):
     expect(page.locator("#files .failure")).to_have_text(bad.json()["detail"])
 
 
+def test_an_unclear_encoding_is_asked_for(page):
+    content = "I sat in the café by the river.".encode("cp1252")
+    page.locator("#file").set_input_files({"name": "old.txt", "mimeType": "text/plain", "buffer": content})
+    page.get_by_label("Encoding").fill("cp1252")
+    page.keyboard.press("Enter")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download old.vi.txt").click()
+    assert "sông" in download.value.path().read_text("utf-8-sig")
+
+
 def test_warnings_are_shown_and_markup_stays_text(page, server):
     french = "Nous avons visité un très beau château pendant les vacances avec nos enfants."
     enter(page, french)

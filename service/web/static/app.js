@@ -12,7 +12,7 @@ import { recall, remember } from "./storage.js";
 
 const TYPING_PAUSE_MS = 250;
 const ALTERNATIVES = 3;
-const MOST_CHARACTERS_ALIGNED = 20_000;
+const MOST_CHARACTERS_ALIGNED = 5000; // aligning is a second pass of the model, on every pause in typing
 const MOST_CHARACTERS_WITH_ALTERNATIVES = 500;
 const EXAMPLES = {
   en: "When I was a little girl, my grandmother told me stories about the river behind our house.",
@@ -42,7 +42,11 @@ function show(request, translation) {
   byId("target").lang = request.target;
   showTranslation(translation);
   showEditorTools();
-  explain(request, translation, languages.models.find(({ name }) => name === translation?.models[0]));
+  explain(
+    request,
+    translation,
+    languages.models.find(({ name }) => name === translation?.models[0]),
+  );
 }
 
 async function fetchTranslation(request, signal) {
@@ -124,7 +128,10 @@ async function start() {
     languages.swap();
     replaceSource(current || source.value);
   });
-  for (const [id, text] of [["clear", () => ""], ["example", () => EXAMPLES[languages.likelySource]]]) {
+  for (const [id, text] of [
+    ["clear", () => ""],
+    ["example", () => EXAMPLES[languages.likelySource]],
+  ]) {
     byId(id).addEventListener("click", () => {
       replaceSource(text());
       source.focus();

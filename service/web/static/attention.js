@@ -14,9 +14,9 @@ let passages = []; // {text, start}
 let shown = { passage: 0, sentence: 0, sentences: [], kind: wantedKind };
 
 function cutPassages(text) {
-  const ends = [/[^]*\n/, /[^]*[.!?…。]\s/, /[^]*\s/, /[^]*[^\ud800-\udbff]/];
+  const ends = [/^[^]*\n/, /^[^]*[.!?…。]\s/, /^[^]*\s/, /^[^]*[^\ud800-\udbff]/]; // best first
   const found = [];
-  for (let start = 0; start < text.length; ) {
+  for (let start = 0; start < text.length;) {
     const most = text.slice(start, start + PASSAGE_CHARACTERS);
     const fits = start + most.length === text.length;
     const passage = fits ? most : (ends.find((end) => end.test(most))?.exec(most)[0] ?? most);
@@ -77,7 +77,10 @@ function step(direction) {
 function followCaret() {
   if (!query) return;
   const caret = byId("source").selectionStart;
-  const passage = Math.max(0, passages.findLastIndex(({ start }) => start <= caret));
+  const passage = Math.max(
+    0,
+    passages.findLastIndex(({ start }) => start <= caret),
+  );
   const pick = (sentences) => {
     const { text, start } = passages[passage];
     let end = 0;
@@ -93,7 +96,12 @@ function followCaret() {
 }
 
 async function save(format) {
-  const search = new URLSearchParams({ ...query, kind: shown.kind, format, text: shown.sentences[shown.sentence].text });
+  const search = new URLSearchParams({
+    ...query,
+    kind: shown.kind,
+    format,
+    text: shown.sentences[shown.sentence].text,
+  });
   if (shown.kind === "phrase" && format !== "json") search.set("layer", overview.layer + 1);
   try {
     // Fetched here, since a plain link could not carry the key.
@@ -111,10 +119,15 @@ export function explain({ text, target, format }, translation, model) {
     nextSignal();
     query = null;
     byId("sentences").hidden = true;
-    const waiting = "Translate a sentence to see how the model grouped it into phrases, and where it looked for each word.";
+    const waiting =
+      "Translate a sentence to see how the model grouped it into phrases, and where it looked for each word.";
     return showNote(format === "text" ? waiting : "Heatmaps are drawn for plain text.");
   }
-  query = { source: translation.source, target: translation.models.length > 1 ? "en" : target, model: model.name };
+  query = {
+    source: translation.source,
+    target: translation.models.length > 1 ? "en" : target,
+    model: model.name,
+  };
   kinds[0].disabled = !model.attention_kinds.includes("phrase");
   passages = cutPassages(text);
   reload();

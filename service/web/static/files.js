@@ -4,7 +4,22 @@ import { getJson } from "./api.js";
 import { byId, element } from "./dom.js";
 import { warningItems } from "./results.js";
 
-async function translateFile(file, { source, target, model, glossary }) {
+function askForEncoding(onAnswer) {
+  const field = element("input", {
+    list: "encodings",
+    placeholder: "Encoding",
+    "aria-label": "Encoding",
+    required: "",
+  });
+  const form = element("form", {}, [field, element("button", {}, ["Try again"])]);
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    onAnswer(field.value.trim());
+  });
+  return form;
+}
+
+async function translateFile(file, options) {
   const controller = new AbortController();
   const state = element("span", { class: "hint" }, ["Translating…"]);
   const remove = element("button", { class: "quiet icon", "aria-label": `Dismiss ${file.name}` }, ["×"]);
@@ -19,11 +34,16 @@ async function translateFile(file, { source, target, model, glossary }) {
   byId("files").prepend(row);
 
   const body = new FormData();
-  const fields = { file, source, target, model, glossary: JSON.stringify(glossary), reply: "json" };
+  const fields = { ...options, file, glossary: JSON.stringify(options.glossary), reply: "json" };
   for (const [name, value] of Object.entries(fields)) if (value) body.append(name, value);
   try {
     const onWait = (message) => (state.textContent = message);
-    const reply = await getJson("translate/file", { method: "POST", body, signal: controller.signal, onWait });
+    const reply = await getJson("translate/file", {
+      method: "POST",
+      body,
+      signal: controller.signal,
+      onWait,
+    });
     const bytes = Uint8Array.from(atob(reply.content), (character) => character.charCodeAt(0));
     // Not the file's own type: opened in a tab, translated HTML would run as this page, beside the key.
     address = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
@@ -33,6 +53,12 @@ async function translateFile(file, { source, target, model, glossary }) {
   } catch (error) {
     state.className = "failure";
     state.textContent = error.message;
+    if (!options.encoding && !error.message.includes("encoding")) return;
+    const retry = (encoding) => {
+      remove.click();
+      translateFile(file, { ...options, encoding });
+    };
+    row.append(askForEncoding(retry));
   }
 }
 

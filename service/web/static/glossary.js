@@ -33,16 +33,29 @@ export class Glossary {
   }
 
   #pairs() {
-    const pairs = [...this.#list.children].map((row) => [...row.querySelectorAll("input")].map((f) => f.value.trim()));
+    const pairs = [...this.#list.children].map((row) =>
+      [...row.querySelectorAll("input")].map((f) => f.value.trim()),
+    );
     return pairs.filter((pair) => pair.some(Boolean));
   }
 
   #row([term = "", translation = ""] = []) {
     const field = (label, value) =>
-      element("input", { value, placeholder: label, "aria-label": label, dir: "auto", autocapitalize: "off" });
+      element("input", {
+        value,
+        placeholder: label,
+        "aria-label": label,
+        dir: "auto",
+        autocapitalize: "off",
+      });
     const remove = element("button", { class: "quiet icon", "aria-label": "Remove this term" }, ["×"]);
     const arrow = element("span", { "aria-hidden": true }, ["→"]);
-    const row = element("li", {}, [field("Term", term), arrow, field("Its translation", translation), remove]);
+    const row = element("li", {}, [
+      field("Term", term),
+      arrow,
+      field("Its translation", translation),
+      remove,
+    ]);
     remove.addEventListener("click", () => {
       row.nextSibling.firstChild.focus();
       row.remove();
@@ -63,7 +76,8 @@ export class Glossary {
   #tidy() {
     const last = [...(this.#list.lastChild?.querySelectorAll("input") ?? [])];
     if (!last.length || last.some((field) => field.value)) this.#list.append(this.#row());
-    this.#toggle.querySelector(".badge").textContent = this.#pairs().filter((pair) => pair.every(Boolean)).length || "";
+    this.#toggle.querySelector(".badge").textContent =
+      this.#pairs().filter((pair) => pair.every(Boolean)).length || "";
   }
 
   #changed() {

@@ -34,7 +34,8 @@ export class Heatmap {
       if (!(event.key in MOVES) || event.altKey) return;
       event.preventDefault();
       const [{ row, column }, [down, right]] = [placeOf(event.target), MOVES[event.key]];
-      const next = this.#cells[clamp(row + down, this.#cells.length)][clamp(column + right, this.#cells[0].length)];
+      const next =
+        this.#cells[clamp(row + down, this.#cells.length)][clamp(column + right, this.#cells[0].length)];
       this.#table.querySelector("[tabindex='0']").tabIndex = -1;
       next.tabIndex = 0;
       next.focus();
@@ -48,9 +49,15 @@ export class Heatmap {
       this.#places.set(node, where);
       return node;
     };
-    this.#columnHeads = columns.map((label, column) => place(element("th", { scope: "col" }, [label]), { column }));
-    this.#rowHeads = rows.map((label, row) => place(element("th", { scope: "row", title: label }, [label]), { row }));
-    this.#cells = rows.map((_, row) => columns.map((_, column) => place(element("td", { tabindex: -1 }), { row, column })));
+    this.#columnHeads = columns.map((label, column) =>
+      place(element("th", { scope: "col" }, [label]), { column }),
+    );
+    this.#rowHeads = rows.map((label, row) =>
+      place(element("th", { scope: "row", title: label }, [label]), { row }),
+    );
+    this.#cells = rows.map((_, row) =>
+      columns.map((_, column) => place(element("td", { tabindex: -1 }), { row, column })),
+    );
     this.#gates = gated ? rows.map((_, row) => place(element("td", { class: "gate" }), { row })) : [];
     this.#cells[0]?.[0].setAttribute("tabindex", 0);
 

@@ -88,7 +88,9 @@ export class Languages {
     remember("direction", [this.source, this.target]);
 
     const direction = `${this.likelySource}-${this.target}`;
-    const names = this.models.filter((model) => model.directions.includes(direction)).map((model) => model.name);
+    const names = this.models
+      .filter((model) => model.directions.includes(direction))
+      .map((model) => model.name);
     const chosen = this.model;
     const options = names.map((name) => new Option(name, name, false, name === chosen));
     this.#model.replaceChildren(new Option("Default", ""), ...options);

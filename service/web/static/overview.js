@@ -41,8 +41,12 @@ export class Overview {
 
   constructor(onChange) {
     this.onChange = onChange;
-    byId("layers").addEventListener("change", (event) => this.#choose(Number(event.target.value), this.iteration));
-    byId("iterations").addEventListener("change", (event) => this.#choose(this.layer, Number(event.target.value)));
+    byId("layers").addEventListener("change", (event) =>
+      this.#choose(Number(event.target.value), this.iteration),
+    );
+    byId("iterations").addEventListener("change", (event) =>
+      this.#choose(this.layer, Number(event.target.value)),
+    );
     byId("play").addEventListener("click", () => this.#play(0));
   }
 
@@ -53,11 +57,17 @@ export class Overview {
     if (!this.#chosen || this.layer >= layers || this.iteration >= iterations) {
       [this.layer, this.iteration] = [mostTellingLayer(weights), iterations - 1];
     }
-    for (const [name, count] of [["layer", layers], ["iteration", iterations]]) {
+    for (const [name, count] of [
+      ["layer", layers],
+      ["iteration", iterations],
+    ]) {
       byId("overview").style.setProperty(`--${name}s`, count);
       if (byId(`${name}s`).children.length === count) continue; // rebuilding would lose the focus
-      const radio = (value) => element("input", { type: "radio", name, value, "aria-label": `${name} ${value + 1}` });
-      const labels = Array.from({ length: count }, (_, value) => element("label", {}, [radio(value), `${value + 1}`]));
+      const radio = (value) =>
+        element("input", { type: "radio", name, value, "aria-label": `${name} ${value + 1}` });
+      const labels = Array.from({ length: count }, (_, value) =>
+        element("label", {}, [radio(value), `${value + 1}`]),
+      );
       byId(`${name}s`).replaceChildren(...labels);
     }
     this.#thumbnails = weights[0].map((_, iteration) =>
@@ -81,7 +91,8 @@ export class Overview {
 
   #play(iteration) {
     this.#choose(this.layer, iteration);
-    if (iteration + 1 < this.#thumbnails.length) this.#playing = setTimeout(() => this.#play(iteration + 1), PLAY_STEP_MS);
+    if (iteration + 1 < this.#thumbnails.length)
+      this.#playing = setTimeout(() => this.#play(iteration + 1), PLAY_STEP_MS);
   }
 
   #show() {

@@ -30,8 +30,16 @@ function cut(container, text, spans) {
 }
 
 function link(sourceText, targetText, alignment) {
-  const sources = cut(mirror, sourceText, alignment.map((pair) => pair.source));
-  const targets = cut(target, targetText, alignment.map((pair) => pair.target));
+  const sources = cut(
+    mirror,
+    sourceText,
+    alignment.map((pair) => pair.source),
+  );
+  const targets = cut(
+    target,
+    targetText,
+    alignment.map((pair) => pair.target),
+  );
   mirror.append(MIRROR_END);
   sources.forEach((group, index) => {
     for (const from of group) {
@@ -50,7 +58,8 @@ function link(sourceText, targetText, alignment) {
 function reveal(node) {
   const scroller = node.closest(".scroller");
   const [word, pane] = [node.getBoundingClientRect(), scroller.getBoundingClientRect()];
-  if (word.top < pane.top || word.bottom > pane.bottom) scroller.scrollTop += word.top - pane.top - pane.height / 3;
+  if (word.top < pane.top || word.bottom > pane.bottom)
+    scroller.scrollTop += word.top - pane.top - pane.height / 3;
 }
 
 function point(word) {
@@ -77,7 +86,9 @@ source.addEventListener("keyup", (event) => {
 });
 
 target.addEventListener("keydown", (event) => {
-  const next = { ArrowRight: keyboardWord + 1, ArrowLeft: keyboardWord - 1, Home: 0, End: Infinity }[event.key];
+  const next = { ArrowRight: keyboardWord + 1, ArrowLeft: keyboardWord - 1, Home: 0, End: Infinity }[
+    event.key
+  ];
   if (next === undefined || event.shiftKey || event.altKey || !words.target.length) return;
   event.preventDefault();
   keyboardWord = clamp(next, words.target.length);

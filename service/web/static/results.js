@@ -4,7 +4,9 @@ import { byId, element } from "./dom.js";
 import { showTarget } from "./panes.js";
 
 export function warningItems(warnings) {
-  return [...new Set(warnings.map((warning) => warning.message))].map((message) => element("li", {}, [message]));
+  return [...new Set(warnings.map((warning) => warning.message))].map((message) =>
+    element("li", {}, [message]),
+  );
 }
 
 /** `text` with emphasis on the words that are new beside `shown`, and on those around a gap. */
@@ -16,7 +18,9 @@ function differences(text, shown) {
   const isGap = (seam) => broken[seam] && !isNew(seam - 1) && !isNew(seam);
   return text.split(/(\s+)/).map((part, index) => {
     const word = index / 2;
-    return index % 2 === 0 && (isNew(word) || isGap(word) || isGap(word + 1)) ? element("strong", {}, [part]) : part;
+    return index % 2 === 0 && (isNew(word) || isGap(word) || isGap(word + 1))
+      ? element("strong", {}, [part])
+      : part;
   });
 }
 
@@ -25,7 +29,11 @@ function showCandidate(candidates, shown) {
   const others = candidates.filter((candidate) => candidate.text !== shown.text);
   const list = byId("alternatives").querySelector("ul");
   const items = others.map((candidate, index) => {
-    const text = element("span", { dir: "auto", lang: byId("target").lang }, differences(candidate.text, shown.text));
+    const text = element(
+      "span",
+      { dir: "auto", lang: byId("target").lang },
+      differences(candidate.text, shown.text),
+    );
     const button = element("button", { class: "quiet", title: "Use this translation" }, [text]);
     button.addEventListener("click", () => {
       showCandidate(candidates, candidate);

@@ -12,5 +12,8 @@ export function tokenLabel(token) {
 }
 
 export function joinTokens(tokens) {
-  return tokens.map((token) => (startsWord(token) ? " " : "") + plainToken(token)).join("").trim();
+  return tokens
+    .map((token) => (startsWord(token) ? " " : "") + plainToken(token))
+    .join("")
+    .trim();
 }

@@ -76,8 +76,16 @@ class PhraseView {
     }
     if (column !== undefined) {
       const ranked = this.weights.map((weights, index) => [weights[column], index]).sort(([a], [b]) => b - a);
-      const top = ranked.slice(0, 3).flatMap(([weight, index]) => [", ", token(index), ` (${percent(weight)})`]);
-      return [`Phrase ${column + 1} began as `, quoted(this.texts[column]), ". It draws most on ", ...top.slice(1), "."];
+      const top = ranked
+        .slice(0, 3)
+        .flatMap(([weight, index]) => [", ", token(index), ` (${percent(weight)})`]);
+      return [
+        `Phrase ${column + 1} began as `,
+        quoted(this.texts[column]),
+        ". It draws most on ",
+        ...top.slice(1),
+        ".",
+      ];
     }
     return [
       `Layer ${overview.layer + 1}, iteration ${overview.iteration + 1}. The phrases start as even chunks and then `,
@@ -100,11 +108,19 @@ class AlignmentView {
 
   read({ row, column }) {
     if (row === undefined) {
-      return ["Each row shows where in the source the model looked as it wrote one token. Point at a cell to read it."];
+      return [
+        "Each row shows where in the source the model looked as it wrote one token. Point at a cell to read it.",
+      ];
     }
     column ??= strongest(this.weights[row]);
     const share = percent(this.weights[row][column]);
-    return ["Writing ", quoted(this.targets[row]), `, the model gave ${share} of its attention to `, quoted(this.sources[column]), "."];
+    return [
+      "Writing ",
+      quoted(this.targets[row]),
+      `, the model gave ${share} of its attention to `,
+      quoted(this.sources[column]),
+      ".",
+    ];
   }
 }
 
@@ -112,7 +128,10 @@ class AlignmentView {
 function showLegend(columns) {
   const even = 1 / Math.max(columns, 2);
   const steps = [0, 0.25, 0.5, 0.75];
-  const weights = [...steps.map((step) => step * even), ...[...steps, 1].map((step) => even + step * (1 - even))];
+  const weights = [
+    ...steps.map((step) => step * even),
+    ...[...steps, 1].map((step) => even + step * (1 - even)),
+  ];
   const colours = weights.map((weight) => weightColour(weight, columns));
   byId("even-share").textContent = `even share, ${percent(even)}`;
   byId("even-share").parentNode.style.setProperty("--scale", `linear-gradient(to right, ${colours})`);
