@@ -8,7 +8,7 @@ WARNINGS = {
     "number_repaired": "The model changed a number, so the sentence was translated again with it held fixed",
     "loop_stopped": "The model repeated itself, and the repetition was removed",
     "invention_removed": "The model added a stage direction, which was removed",
-    "doubtful": "A translation is much shorter or longer than its source, so check it",
+    "doubtful": "The model may have left something out or added something, so check the translation",
     "untranslated": "The model gave nothing usable, so the source was kept",
     "same_language": "The text is already in {language}, and comes back unchanged",
     "unsupported_language": "The text is in {language}, which no loaded model translates into {target}, "

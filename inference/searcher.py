@@ -26,6 +26,7 @@ class Searcher:
     def __init__(
         self,
         engine: Engine,
+        readable: set[str],
         target: str,
         scheduler: Scheduler,
         cache: SentenceCache,
@@ -47,6 +48,9 @@ class Searcher:
         )
         self._overhead = len(vocabulary.encode_source("", target))
         self._submitted: list[Future[Any]] = []
+        self._counted: dict[str, list[int]] = {}
+        self._all_banned = tuple(vocabulary.placeholders.values())
+        self.readable = readable
         self.placeholders = tuple(vocabulary.placeholders)
         self.max_tokens = engine.model.config.model.max_length - self._overhead
 
@@ -62,11 +66,12 @@ class Searcher:
         return self._vocabulary.knows(character)
 
     def count(self, text: str) -> int:
-        return len(self._vocabulary.encode_source(text, self._target)) - self._overhead
+        return len(self._encode(text)) - self._overhead
 
     def search(self, texts: Sequence[str]) -> Callable[[], list[Iterable[Candidate]]]:
         self._cancellation.check()
         jobs = [self._job_for(text) for text in texts]
+        self._counted.clear()
         name, cache = self._engine.model.config.name, self._cache
         known = {job: found for job in jobs if (found := cache.get(name, job))} if cache.size else {}
         # Without a cache even a repeated sentence is searched again, so that benchmarks measure the search.
@@ -106,13 +111,19 @@ class Searcher:
                 )
         return [aligned[index] for index in range(len(pairs))]
 
+    def _encode(self, text: str) -> list[int]:
+        """Every sentence is counted before it is searched, and is tokenised only once."""
+        if text not in self._counted:
+            self._counted[text] = self._vocabulary.encode_source(text, self._target)
+        return self._counted[text]
+
     def _job_for(self, text: str) -> Job:
-        ids = self._vocabulary.placeholders
-        required = tuple(token for mark, token in ids.items() if mark in text) if "⟦" in text else ()
-        banned = tuple(token for token in ids.values() if token not in required)
-        return self._job(
-            tuple(self._vocabulary.encode_source(text, self._target)), banned=banned, required=required
-        )
+        source = tuple(self._encode(text))
+        if "⟦" not in text:
+            return self._job(source, banned=self._all_banned)
+        required = tuple(token for mark, token in self._vocabulary.placeholders.items() if mark in text)
+        banned = tuple(token for token in self._all_banned if token not in required)
+        return self._job(source, banned=banned, required=required)
 
     def _candidates(self, found: list[Hypothesis]) -> Iterator[Candidate]:
         for one in found:

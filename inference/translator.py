@@ -53,6 +53,7 @@ class Translator:
         self.window = 4 * max(engine.capacity for engine in self.engines.values())
         """A request has at most two windows of this many sentences in the scheduler."""
         self.scheduler = Scheduler()
+        self._readable: dict[str, set[str]] = {name: set() for name in self.engines}
         self._max_nesting = max_nesting
         self._executor = executor
 
@@ -176,9 +177,9 @@ class Translator:
     def _searcher(
         self, cancellation: Cancellation, beam_size: int, length_penalty: float, leg: Leg
     ) -> Searcher:
-        engine = self.engines[leg.model]
+        engine, readable = self.engines[leg.model], self._readable[leg.model]
         return Searcher(
-            engine, leg.target, self.scheduler, self.cache, cancellation, beam_size, length_penalty
+            engine, readable, leg.target, self.scheduler, self.cache, cancellation, beam_size, length_penalty
         )
 
     def _checked_beam_size(self, beam_size: int | None, alternatives: int, length_penalty: float) -> int:

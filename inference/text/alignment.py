@@ -16,8 +16,12 @@ SECOND_LINK = 0.25
 
 def link_words(sentence: Sentence, output: Mapped, alignment: TokenAlignment) -> list[Link]:
     """Words of the block and of `output`. Each target word has a link; marks are linked where they are copied."""
-    shown, hidden = sentence.shown, {mark.span[0] for mark in sentence.marks}
-    sources = [word.span() for word in WORD.finditer(shown.text) if shown.origins[word.start()] not in hidden]
+    shown = sentence.shown
+    sources = [
+        word.span()
+        for word in WORD.finditer(shown.text)
+        if not any(mark.span[0] <= shown.origins[word.start()] < mark.span[1] for mark in sentence.marks)
+    ]
     targets = [word.span() for word in WORD.finditer(output.text)]
     if not sources or not targets:
         return []

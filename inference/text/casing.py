@@ -40,7 +40,9 @@ class Casing:
 _ORDINARY = Casing()
 
 
-def read_case(sentence: Mapped, model: SentenceModel, language: str) -> tuple[Mapped, Casing]:
+def read_case(
+    sentence: Mapped, model: SentenceModel, language: str, may_be_heading: bool
+) -> tuple[Mapped, Casing]:
     """The sentence in ordinary case and of the same length, and how it was written."""
     text, casing = sentence.text, _ORDINARY
     changes: list[tuple[regex.Match[str], str]] = []
@@ -62,7 +64,8 @@ def read_case(sentence: Mapped, model: SentenceModel, language: str) -> tuple[Ma
                 style, tuple(sentence.origin(*w.span()) for w in stressed), tuple(w.span() for w in rare)
             )
     if (
-        casing.style is Style.ORDINARY
+        may_be_heading
+        and casing.style is Style.ORDINARY
         and not _LONG_LOWER_WORD.search(text)
         and (lowered := _heading(text, model, language))
     ):
@@ -160,6 +163,9 @@ def _heading(text: str, model: SentenceModel, language: str) -> list[tuple[regex
         or len(words) < 2
         or any(word[0].islower() and word[0] not in minor for word in words)
     ):
+        return []
+
+    if all(word[0].lower() in minor for word in words[1:]):
         return []
 
     def gain(word: str) -> int:

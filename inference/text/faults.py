@@ -1,5 +1,8 @@
 """What models invent: loops, stage directions, and punctuation that the source did not have."""
 
+import itertools
+import re
+
 import regex
 
 from phraseattn.inference.text.blocks import OBJECT
@@ -13,7 +16,8 @@ _DIRECTION = regex.compile(
 )
 _NOTES = regex.compile(r" *[♪♫]+")
 _ITEM_END = regex.compile(r"[,;.!?] |[，、。]")
-_ENDING = regex.compile(r"(?r)[.!?:;,]+$")
+_SYLLABIC = re.compile(r"[\u2e80-\ud7af]")
+_ENTITY = re.compile(r"& ?(?:amp ?; ?)*(?:amp|quot|apos|lt|gt|# ?\d+) ?;")
 _LONGEST_PHRASE = 8
 _LONGEST_LABEL = 12
 """In words. A longer text without a full stop is a sentence that may gain one."""
@@ -22,18 +26,20 @@ _LONGEST_LABEL = 12
 def without_loops(output: Mapped, source: str) -> Mapped:
     """Cuts a phrase that is repeated more often than any in the source. Returns `output` itself if none is."""
     words = output.text.lower().split()
-    if len(set(words)) + 2 <= len(words) and (runs := _runs(output.text)):
+    if len(set(itertools.pairwise(words))) < len(words) - 1 and (runs := _runs(output.text)):
         allowed = max((len(ends) for ends in _runs(source)), default=0)
         cuts = [(ends[max(1, allowed) - 1], ends[-1], "") for ends in runs if len(ends) > max(3, allowed + 1)]
         output = output.edit(cut for cut in cuts if OBJECT not in output.text[cut[0] : cut[1]])
-    if _STUTTER.search(output.text) and not _STUTTER.search(source):
+    is_suspect = len(output.text) > 2 * len(source) or max(map(len, words), default=0) > 14
+    if is_suspect and _STUTTER.search(output.text) and not _STUTTER.search(source):
         output = output.edit((found.end(1), found.end(), "") for found in _STUTTER.finditer(output.text))
     return output
 
 
 def without_directions(output: Mapped, source: str) -> Mapped:
     """Talks end in "(Applause)", so their models add it. Returns `output` itself if nothing was added."""
-    output = output.sub(_NOTES, "") if not _NOTES.search(source) else output
+    if ("♪" in output.text or "♫" in output.text) and not _NOTES.search(source):
+        output = output.sub(_NOTES, "")
     if "(" not in output.text and "[" not in output.text:
         return output
     asides = list(_ASIDE.finditer(output.text))
@@ -52,7 +58,7 @@ def without_directions(output: Mapped, source: str) -> Mapped:
 
 def with_ending(output: Mapped, source: str, written: str, is_part: bool) -> Mapped:
     """A label gains no full stop, and an ending such as `…`, `:` or `?!` is kept as it was `written`."""
-    wanted, found = (match[0] if (match := _ENDING.search(text)) else "" for text in (source, output.text))
+    wanted, found = (text[len(text.rstrip(".!?:;,")) :] for text in (source, output.text))
     if wanted == found and written.endswith(wanted):
         return output
     if not wanted and not is_part and source.count(" ") >= _LONGEST_LABEL:
@@ -64,12 +70,17 @@ def with_ending(output: Mapped, source: str, written: str, is_part: bool) -> Map
     if (wanted, found) in (("", "?"), (".", "?")) or (not wanted and regex.search(r"\.\w\.$", output.text)):
         return output
     ending = "…" if wanted == "..." and written.endswith("…") else wanted
-    start = (
-        len(output.text[: len(output.text) - len(found)].rstrip())
-        if not ending
-        else len(output.text) - len(found)
+    kept = output.text.removesuffix(found)
+    return output.edit([(len(kept if ending else kept.rstrip()), len(output.text), ending)])
+
+
+def without_entities(output: Mapped) -> Mapped:
+    """A model that was trained on badly unescaped text writes `& amp;`. The source's own are protected."""
+    if "&" not in output.text:
+        return output
+    return output.sub(
+        _ENTITY, lambda found: '"' if "quot" in found else "&" if found.rstrip(" ;").endswith("amp") else ""
     )
-    return output.edit([(start, len(output.text), ending)])
 
 
 def is_too_short(output: str, source: str) -> bool:
@@ -87,7 +98,7 @@ def is_too_long(output: str, source: str) -> bool:
 
 def _size(text: str) -> int:
     """Characters, with those that write a whole syllable counted as three."""
-    return len(text) if text.isascii() else len(text) + 2 * len(regex.findall(r"[\u2e80-\ud7af]", text))
+    return len(text) if text.isascii() else len(text) + 2 * len(_SYLLABIC.findall(text))
 
 
 def _runs(text: str) -> list[list[int]]:

@@ -1,5 +1,6 @@
 """Text that remembers, through any number of edits, where each character came from."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -54,7 +55,7 @@ class Mapped:
         origins += self.origins[done:]
         return Mapped("".join(parts) + self.text[done:], origins)
 
-    def sub(self, pattern: regex.Pattern[str], new: str | Callable[[str], str]) -> "Mapped":
+    def sub(self, pattern: re.Pattern[str] | regex.Pattern[str], new: str | Callable[[str], str]) -> "Mapped":
         if not pattern.search(self.text):
             return self
         matches = pattern.finditer(self.text)

@@ -1,6 +1,7 @@
 """Ordinary numbers: the model may read them, but each must keep its value and take the target's separators."""
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,9 +33,22 @@ _SPELLED = {
 }
 """From zero up, the words that may stand for a small number."""
 
+_COUNTING = {
+    "en": re.compile(
+        r"(?i)\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twel|thir|fift|twent|fort|hundred|thousand"
+        r"|[mbt]r?illion|first|second|nin|once|twice|both|half|quarter|dozen|couple|pair|double|triple|single|decade"
+        r"|centur|millenni|noon|midnight|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|\w+day\b|an?\b|[ivx]{2,}\b)"
+    ),
+    "vi": re.compile(
+        r"(?i)\b(?:không|một|hai|ba|bốn|tư|năm|sáu|bảy|tám|chín|mười|mươi|chục|trăm|nghìn|ngàn|vạn|triệu|tỷ|tỉ"
+        r"|nhất|nửa|rưỡi|đôi|tá|thập|kỷ|kỉ|[ivx]{2,})\b"
+    ),
+}
+"""Words that a translation may rightly give in digits."""
+
 _NUMBER = r"[0-9]+(?:[.,][0-9]+)*"
 _SPACED_NUMBER = r"[0-9]{1,3}(?:[ \xa0\u202f][0-9]{3}(?![0-9]))+(?:,[0-9]+)?"
-_DIGIT = regex.compile("[0-9]")
+_DIGIT = re.compile("[0-9]")
 _SIGN = regex.compile(r"(?<![\w.,)%\ufffc+-])[-+](?=[$£]?$)")
 
 
@@ -99,6 +113,15 @@ def restore_numbers(output: Mapped, numbers: Sequence[Number], source: str, targ
         if count < 0 and len(digits) > 2:
             return None
     return output.edit(edits)
+
+
+def has_invented_number(output: str, source: str, language: str) -> bool:
+    """Whether the output has a number that neither digits nor words of the source account for."""
+    if language not in _COUNTING or not _DIGIT.search(output):
+        return False
+    known = {_digits(number) for number in re.findall(_NUMBER, source)}
+    strangers = {_digits(number) for number in re.findall(_NUMBER, output)} - known
+    return bool(strangers) and not _COUNTING[language].search(source)
 
 
 def _is_spelled(number: str, text: str, language: str) -> bool:

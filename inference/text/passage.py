@@ -1,6 +1,7 @@
 """A block under translation: its plain form, in which each protected span is one `OBJECT`."""
 
 import bisect
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
@@ -21,7 +22,7 @@ T = TypeVar("T")
 WORD = regex.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}]+(?:(?:['’]|(?<=\d)[.,](?=\d))\w+)*"
 )
-_CELL = regex.compile(r"[^\t-\r\x1c-\x1f\x85\u2028\u2029 ]+(?: {1,3}[^\t-\r\x1c-\x1f\x85\u2028\u2029 ]+)*")
+_CELL = re.compile(r"[^\t-\r\x1c-\x1f\x85\u2028\u2029 ]+(?: {1,3}[^\t-\r\x1c-\x1f\x85\u2028\u2029 ]+)*")
 """What lies between line ends, tabs, and the runs of spaces that set out columns."""
 
 

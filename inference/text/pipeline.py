@@ -81,18 +81,16 @@ def _settle(
 
 
 def _choose(sentence: Sentence, candidates: Iterable[Candidate]) -> list[Reading]:
-    """The best readings that have no fault, or else the one with the least."""
-    sound: dict[str, Reading] = {}
-    faulty = []
+    """The best readings that have no fault, or else those with the least."""
+    wanted = 1 + sentence.passage.task.alternatives
+    by_fault: dict[Fault | None, dict[str, Reading]] = {}
     for candidate in candidates:
         reading = read(sentence, candidate)
-        if reading.fault:
-            faulty.append((-reading.fault.value, len(faulty), reading))
-        else:
-            sound.setdefault(reading.output.text, reading)
-            if len(sound) > sentence.passage.task.alternatives:
-                break
-    return list(sound.values()) or [min(faulty)[2]]
+        by_fault.setdefault(reading.fault, {}).setdefault(reading.output.text, reading)
+        if len(by_fault.get(None, ())) == wanted:
+            break
+    least = None if None in by_fault else max(filter(None, by_fault), key=lambda fault: fault.value)
+    return list(by_fault[least].values())[:wanted]
 
 
 def _remedy(reading: Reading, may_split: bool) -> tuple[str | None, list[Sentence]] | None:
@@ -102,6 +100,9 @@ def _remedy(reading: Reading, may_split: bool) -> tuple[str | None, list[Sentenc
     if fault in (Fault.CHANGED_NUMBER, Fault.CHANGED_ACRONYM):
         code = "number_repaired" if fault is Fault.CHANGED_NUMBER else None
         return code, list(prepare(plain, passage, sentence.is_part, hold=True))
+    if fault in (Fault.INVENTED_NUMBER, Fault.LOST_QUOTES):  # another search would do no better
+        reading.warnings += ["doubtful"] * (fault is Fault.INVENTED_NUMBER)
+        return None
     if fault is Fault.LOST_SPAN:
         code, parts = "span_repaired", between(plain, [mark.span for mark in sentence.marks], passage)
     elif fault is Fault.WRONG_ORDER:

@@ -1,5 +1,6 @@
 """Checks what the model wrote, and mends what can be mended."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import Enum
@@ -9,20 +10,22 @@ import regex
 from phraseattn.inference.text import faults
 from phraseattn.inference.text.blocks import OBJECT
 from phraseattn.inference.text.mapped import Mapped
-from phraseattn.inference.text.numbers import restore_numbers
+from phraseattn.inference.text.numbers import has_invented_number, restore_numbers
 from phraseattn.inference.text.sentence import Mark, Sentence
 from phraseattn.inference.text.sentence_model import Candidate
+from phraseattn.inference.text.vietnamese import mend_names
 
-_JUNK = regex.compile(r"[\p{Cc}\p{Zl}\p{Zp}\ufffc\ufffd⁇]")
+_JUNK = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffc\ufffd⁇]")
 _PLACEHOLDER = regex.compile(r"⟦\d*⟧?|⟧")
 _STAND_IN = regex.compile(r"⟦\d*⟧?|⟧|(?<!\p{L})[Xx][1-4](?!\d)")
-_SPACES = regex.compile(r" {2,}")
-_CONTENT = regex.compile(r"\w")
+_SPACES = re.compile("  +")
+_CONTENT = re.compile(r"\w")
+_NO_QUOTES = re.compile('[^"“”„«»「]*')
 _LETTERS = regex.compile(r"\p{L}+")
 
 
 class Fault(Enum):
-    """The gravest first. A reading with one of the first four is never returned."""
+    """The gravest first. A reading with one of the first five is never returned."""
 
     EMPTY = 0
     LOST_SPAN = 1
@@ -32,6 +35,8 @@ class Fault(Enum):
     TOO_LONG = 5
     LOOP = 6
     TOO_SHORT = 7
+    INVENTED_NUMBER = 8
+    LOST_QUOTES = 9
 
 
 @dataclass(slots=True)
@@ -72,26 +77,34 @@ def _find_marks(reading: Reading) -> Fault | None:
 def _mend(reading: Reading) -> Fault | None:
     sentence, output = reading.sentence, reading.output
     source, task = sentence.shown.text, sentence.passage.task
+    for mark in sentence.marks:
+        source = source.replace(mark.name, OBJECT)
+    output = faults.without_entities(output)
     cleaned = faults.without_directions(output, source)
     if cleaned is not output:
         reading.warnings.append("invention_removed")
     output = faults.without_loops(cleaned, source)
     looped = output is not cleaned
     output = reading.output = output.sub(_SPACES, " ").strip()
-    if not _CONTENT.search(output.text) and not (reading.marks and len(source) < 20):
+    if not _CONTENT.search(output.text) and not (reading.marks and len(source) < 8):
         return Fault.EMPTY
     if sentence.numbers:
         with_numbers = restore_numbers(output, sentence.numbers, task.source, task.target)
         if with_numbers is None:
             return Fault.CHANGED_NUMBER
         output = reading.output = with_numbers
+    output = reading.output = mend_names(output, source, task.source, task.target, task.model)
     if sentence.acronyms and not _has_each(output.text, sentence.acronyms):
         return Fault.CHANGED_ACRONYM
     if faults.is_too_long(output.text, source):
         return Fault.TOO_LONG
     if looped or reading.candidate.reached_limit:
         return Fault.LOOP
-    return Fault.TOO_SHORT if faults.is_too_short(output.text, sentence.plain.text) else None
+    if faults.is_too_short(output.text, source):
+        return Fault.TOO_SHORT
+    if has_invented_number(output.text, source, task.source):
+        return Fault.INVENTED_NUMBER
+    return Fault.LOST_QUOTES if source.count('"') > 1 and _NO_QUOTES.fullmatch(output.text) else None
 
 
 def _has_each(text: str, words: list[str]) -> bool:

@@ -26,7 +26,6 @@ _RUN_ON = regex.compile(r"(?<![^,;:.])[^,;:.]{240}")
 """Models lose their place in a long stretch without punctuation, and leave clauses out."""
 _ASIDE = regex.compile(r"\((?:[^()]++|\([^()]*+\)){0,9}+\)|[()]")
 _WITHIN_PARENTHESES = regex.compile(r"[^()]+")
-_LETTER = regex.compile(r"\p{L}")
 _WITHOUT_PUNCTUATION = regex.compile(r"""[^\s,;:.!?)\]"'-].*(?<![\s(\["'])""")
 _DASH_OR_SPACES = regex.compile(r"(?<=\d)–(?=\d)| *[—–] *| {2,}")
 
@@ -74,7 +73,7 @@ def sentences_of(passage: Passage) -> Iterator[Sentence]:
         for plain in segment.sentences(cell, passage):
             if task.is_foreign and task.is_foreign(plain.text):
                 passage.left_alone.append(passage.block.text[slice(*plain.extent)])
-            elif _LETTER.search(plain.text) or any(slot.term for slot in _slots(plain, passage)):
+            elif any(map(str.isalpha, plain.text)) or any(slot.term for slot in _slots(plain, passage)):
                 numbers = find_numbers(plain.text, task.source, task.target)
                 passage.numbers += [(*plain.origin(n.start, n.end), n.written) for n in numbers]
                 if ("(" in plain.text or ")" in plain.text) and not task.model.knows("("):
@@ -106,7 +105,7 @@ def prepare(plain: Mapped, passage: Passage, is_part: bool = False, hold: bool =
 
     With `hold`, numbers and rare acronyms are hidden behind placeholders too.
     """
-    if not _LETTER.search(plain.text):
+    if not any(map(str.isalpha, plain.text)):
         return
     task, length = passage.task, len(plain.text)
     limit = min(task.model.max_tokens, MOST_TOKENS)
@@ -144,21 +143,25 @@ def between(plain: Mapped, spans: list[Span], passage: Passage) -> Iterator[Mapp
 def _build(plain: Mapped, passage: Passage, names: Sequence[str], is_part: bool, hold: bool) -> Sentence:
     """Marks beyond the names get none, and the sentence is then of no use but to be split."""
     task, text = passage.task, plain.text
-    cased, casing = read_case(plain, task.model, task.source)
+    cased, casing = read_case(plain, task.model, task.source, may_be_heading=not is_part)
     numbers = find_numbers(text, task.source, task.target)
+    found = _spans(text, numbers, casing, hold)
+    if sum(not find_attachment(span, plain, passage) for span in found) > len(names):
+        found = _merge(text, found, r"[^\p{L}]*")
     edits, attachments, spans = [], [], []
-    for span in _spans(text, numbers, casing, hold):
+    for span in found:
         if attachment := find_attachment(span, plain, passage):
             attachments.append(attachment)
-            edits.append((*span, " " * (attachment.touches_before and attachment.touches_after)))
+            start = bisect.bisect_left(plain.origins, attachment.span[0])
+            edits.append((start, span[1], " " * (attachment.touches_before and attachment.touches_after)))
         else:
             spans.append(span)
-    if len(spans) > len(names):
-        spans = _merge(text, spans, r"[^\p{L}]*")
     marks = [_mark(names[n] if n < len(names) else "", span, plain, passage) for n, span in enumerate(spans)]
     for span, mark in zip(spans, marks, strict=True):  # models learn placeholders as whole words
         edits.append((*span, " " * mark.touches_before + mark.name + " " * mark.touches_after))
-    shown = cased.edit(sorted(edits)).sub(_DASH_OR_SPACES, _as_in_talks)
+    shown = cased.edit(sorted(edits))
+    if "  " in shown.text or "—" in shown.text or "–" in shown.text:
+        shown = shown.sub(_DASH_OR_SPACES, _as_in_talks)
     seen = [number for number in numbers if not any(start <= number.start < end for start, end in spans)]
     acronyms = [] if hold else [text[start:end] for start, end in casing.acronyms]
     return Sentence(passage, plain, shown, marks, attachments, seen, acronyms, casing, is_part)

@@ -25,6 +25,9 @@ class TokenAlignment:
 
 
 class SentenceModel(Protocol):
+    readable: set[str]
+    """The characters that the text stage has so far found fit to show this model."""
+
     @property
     def placeholders(self) -> Sequence[str]:
         """The marks that the search can be made to write exactly once. There may be none."""

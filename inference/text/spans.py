@@ -3,6 +3,8 @@
 Every pattern is anchored at the start of a word or bounded, so the time is linear in the text.
 """
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from enum import Enum
 
@@ -61,9 +63,8 @@ _PATTERNS = {
 _SPAN = regex.compile("|".join(f"(?P<{name}>{body}\n)" for name, body in _PATTERNS.items()), regex.VERBOSE)
 _WORD = regex.compile(f"(?P<word>{_PATTERNS['word']})")
 _KINDS = {"unnumbered": Kind.ORDERED, "symbol": Kind.SYMBOL, "sign": Kind.SYMBOL}
-_SUSPECT = regex.compile(
-    r"""[^\p{L}\s,.;:!?'"()-]|[.:;!?)][^\s.,"')]|[ (]-[-\w]|\s[:;]|\w\(|\p{L}{41}|^[-:;]|ℹ|XD"""
-)
+_PLAIN_WORDS = re.compile(r"""(?:"?[^\W\d_]{1,40}+(?:['-][^\W\d_]{1,20}+)?+[,.;:!?"']*+(?: |$)|-- )*+""")
+"""Most sentences are this and no more, which is ten times quicker to see than that they have no span."""
 _QUANTITY = regex.compile(
     r"(?:\p{L}?\p{Ll}+-)*(?P<number>\d+(?:[.,]\d+)*)(?:-(?P<number>\d+(?:[.,]\d+)*))?"
     r"(?:\p{L}{1,3}|[ap]\.m)?(?:[-/]\p{Ll}+)*"
@@ -89,7 +90,7 @@ _READABLE_IN_VIETNAMESE = _READABLE | LETTERS
 def find_spans(text: str, language: str, model: SentenceModel) -> Iterator[Found]:
     """In order and apart."""
     done = 0
-    if _SUSPECT.search(text):
+    if not _PLAIN_WORDS.fullmatch(text):
         # Scripts without spaces would join a whole clause to the address or number inside it.
         view = _UNSPACED.sub(lambda found: " " * len(found[0]), text)
         for start, end, kind in _by_form(view, language, model):
@@ -153,8 +154,14 @@ def _is_identifier(
 
 def _unknown(text: str, start: int, end: int, language: str, model: SentenceModel) -> Iterator[Found]:
     """A word with an unknown letter is kept whole, since its rest would mean nothing."""
-    characters = set(text[start:end]) - (_READABLE_IN_VIETNAMESE if language == "vi" else _READABLE)
-    unknown = {one for one in characters if not (model.knows(one) or model.knows(one.lower()))}
+    characters = set(text[start:end]) - model.readable
+    for one in characters:
+        # A tokeniser that normalises would claim to know ³, and read it as 3.
+        if (model.knows(one) or model.knows(one.lower())) and unicodedata.is_normalized("NFKC", one):
+            model.readable.add(one)
+    unknown = characters and characters - model.readable - (
+        _READABLE_IN_VIETNAMESE if language == "vi" else _READABLE
+    )
     if unknown:
         for match in _LETTERS_OR_SIGN.finditer(text, start, end):
             if not unknown.isdisjoint(match[0]):

@@ -1,12 +1,15 @@
 """Vietnamese spelling and names. Each syllable of a name is also a word, so models translate names into nonsense."""
 
+import difflib
+import functools
+import re
 import unicodedata
 from collections.abc import Iterator
 
 import regex
 
 from phraseattn.inference.text.mapped import Mapped
-from phraseattn.inference.text.sentence_model import SentenceModel
+from phraseattn.inference.text.sentence_model import SentenceModel, is_common
 
 _TONES = ("", "\u0300", "\u0301", "\u0303", "\u0309", "\u0323")
 _VOWELS = unicodedata.normalize("NFC", "".join(vowel + tone for vowel in "aăâeêioôơuưy" for tone in _TONES))
@@ -40,6 +43,7 @@ _PLACE = regex.compile(
     r"\b(?:(?P<city>(?:(?:T[Pp]|tp)\.? ?|[Tt]hành [Pp]hố )(?:Hồ Chí Minh|HCM))"
     rf"|(?:T[Pp]\.? ?)?(?<!Thái )(?P<name>{_PLACE_NAMES}))\b"
 )
+_ASCII_WORD = re.compile(r"\b[A-Za-z]{2,40}\b")
 _IN_ENGLISH = {"Ha Noi": "Hanoi", "Sai Gon": "Saigon"}
 _CURRENCY = regex.compile(
     r"(?<=\d|\d |(?:nghìn|ngàn|triệu|tỷ|tỉ) )(?:[đĐ]\b|VN[ĐD]\b|vn[đd]\b|đồng\b"
@@ -68,6 +72,38 @@ def find_names(text: str, source: str, target: str) -> Iterator[tuple[int, int, 
     if len(text.split()) <= 4 or not text.istitle():
         yield from ((*name.span(), None) for name in _PERSON.finditer(text))
     yield from ((*unit.span(), "dong" if unit[0] == "đồng" else None) for unit in _CURRENCY.finditer(text))
+
+
+def mend_names(output: Mapped, text: str, source: str, target: str, model: SentenceModel) -> Mapped:
+    """Vietnamese keeps the spelling of foreign names, so a rare word that was nearly copied was miscopied."""
+    if "vi" not in (source, target):
+        return output
+    vietnamese, other = (text, output.text) if source == "vi" else (output.text, text)
+    strays = {
+        word
+        for word in _ASCII_WORD.findall(vietnamese)
+        if not _is_syllable(word) and word.lower() not in other.lower()
+    }
+    if not strays:
+        return output
+    others = {word for word in _ASCII_WORD.findall(other) if word.lower() not in vietnamese.lower()}
+    lost, made = ({word for word in strays if word.istitle()}, others) if source == "vi" else (others, strays)
+    mended = {}
+    for word in made:
+        alike = sorted(one for one in lost if one[0] == word[0] and not word.startswith(one))
+        for name in difflib.get_close_matches(word, alike, 1, 0.6):
+            if (
+                model.count(word) > 1
+                and model.count(name) > 1
+                and (name.istitle() or not is_common(name, model))
+            ):
+                mended[word] = name
+    return output.sub(_ASCII_WORD, lambda word: mended.get(word, word)) if mended else output
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_syllable(word: str) -> bool:
+    return regex.fullmatch(_SYLLABLE, word.capitalize()) is not None
 
 
 def _move_tone(letters: str) -> str:
