@@ -16,9 +16,7 @@ _COMMENT = r"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
 _LEXEME = re.compile(rf"{_STRING}|{_COMMENT}|[\[\]{{}},:\ufeff]", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*[\]}}])", re.DOTALL)
 _ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
-_NOTE_KEY = re.compile(
-    r"@.*|\$(?:schema|comment|id|ref)|//.*|_+(?:.*[._])?comment.*|_.*\.comment", re.IGNORECASE
-)
+_NOTE_KEY = re.compile(r"@|//|\$(?:schema|comment|id|ref)$|_.{0,80}comment", re.IGNORECASE)
 _DESCRIPTOR_KEYS = ("defaultMessage", "message")
 
 
@@ -32,7 +30,7 @@ def parse(text: str, options: Options) -> Template:
         try:
             add_message(template, _decode(text, start + 1, end - 1), _encode)
         except MalformedMessage:
-            message = f"The message {key!r} stays as it is, since its plural or select is malformed."
+            message = f"The message {key[:80]!r} stays as it is, since its plural or select is malformed."
             template.warnings.append(("malformed_message", message))
     return template.finish()
 
@@ -45,13 +43,13 @@ def _strings(text: str, options: Options) -> Iterator[tuple[int, str, int, int]]
         first = lexeme[0][0]
         bracket, key, is_note = stack[-1]
         if first in "[{":
-            stack.append((first, key, is_note or bool(_NOTE_KEY.fullmatch(key))))
+            stack.append((first, key, is_note or bool(_NOTE_KEY.match(key))))
             options.check_nesting(len(stack) - 1)
         elif first in "]}" and len(stack) > 1:
             stack.pop()
         elif first == '"' and expects_key:
             stack[-1] = bracket, lexeme[0][1:-1], is_note
-        elif first == '"' and not is_note and not _NOTE_KEY.fullmatch(key):
+        elif first == '"' and not is_note and not _NOTE_KEY.match(key):
             yield len(stack) - 1, key, *lexeme.span()
         if first != "/":
             expects_key = first in "{," and stack[-1][0] == "{"

@@ -54,9 +54,9 @@ def decode_stream(chunks: Iterable[bytes], encoding: str | None) -> Iterator[str
     name = _BYTE_ORDER_MARKS.get(mark, name)
     decoder = codecs.getincrementaldecoder(name)()
     line = 1
-    for chunk in chain([head[len(mark) :]], chunks, [None]):
+    for piece in chain([head[len(mark) :]], chunks, [None]):
         try:
-            text = decoder.decode(chunk or b"", final=chunk is None)
+            text = decoder.decode(piece or b"", final=piece is None)
         except UnicodeDecodeError as error:
             line += error.object[: error.start].decode(name, "replace").count("\n")
             raise InputError(f"Line {line} of the file is not valid {name.upper()}: {_REMEDY}.") from None

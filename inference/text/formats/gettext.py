@@ -121,7 +121,10 @@ def _choose_plurals(template: Template, fields: str, entries: list[Entry]) -> _P
 
 def _usual_rule(language: str) -> str:
     if language in PLURALS:
-        return "nplurals={}; plural={};".format(*PLURALS[language])
+        count, expression = PLURALS[language]
+        if "1000000" in expression:  # a form for round millions, which gettext's own tools do without
+            count, expression = 2, "(n > 1)" if "n == 0" in expression else "(n != 1)"
+        return f"nplurals={count}; plural={expression};"
     try:
         rule = Locale.parse(language).plural_form
     except (UnknownLocaleError, ValueError):

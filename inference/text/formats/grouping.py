@@ -10,6 +10,7 @@ from phraseattn.inference.text.formats import Options
 from phraseattn.inference.text.formats.tokens import BLANKS, Kind, Token
 
 _TEXTS = (Kind.TEXT, Kind.SPELLED)
+_WORDLIKE = (Kind.ATOM, Kind.ORDERED)
 _OUTSIDE = (*BLANKS, Kind.POINT, Kind.ORNAMENT)
 _WORD_CHARACTER = re.compile(r"[^\W_]")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -62,11 +63,13 @@ def _fold(tokens: list[Token], closings: dict[int, int]) -> list[Token]:
         if closing is not None and words_before[closing] > words_before[index]:
             kept_closings.add(closing)
         elif closing is not None and (kind := _wordless_kind(tokens[index : closing + 1])):
-            token, index = Token(kind, token.start, tokens[closing].end), closing
+            token, index = Token(kind, token.start, tokens[closing].end, spare=token.spare), closing
         elif token.kind in (Kind.OPEN, Kind.CLOSE) and index not in kept_closings:
             token = replace(token, kind=Kind.POINT)
-        if folded and token.kind is Kind.ATOM and folded[-1].kind is Kind.ATOM:
-            token = Token(Kind.ATOM, folded.pop().start, token.end)
+        if folded and token.kind in _WORDLIKE and folded[-1].kind in _WORDLIKE:
+            before = folded.pop()
+            kind = Kind.ORDERED if Kind.ORDERED in (before.kind, token.kind) else Kind.ATOM
+            token = Token(kind, before.start, token.end, spare=before.spare or token.spare)
         folded.append(token)
         index += 1
     return folded
@@ -109,7 +112,7 @@ def _menu_items(tokens: list[Token]) -> list[list[Token]]:
         if token.kind is Kind.OPEN and token.standalone:
             starts.append(index)
             index = closings[index]
-        elif token.kind in (Kind.OPEN, Kind.ATOM, Kind.ORDERED) or _has_letters([token]):
+        elif token.kind in (Kind.OPEN, *_WORDLIKE) or _has_letters([token]):
             return [tokens]
         index += 1
     if len(starts) < 2:

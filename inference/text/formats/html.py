@@ -46,10 +46,11 @@ _PROSE_ATTRIBUTES = _names("alt title placeholder aria-label aria-description")
 _PROSE_META = _names("description og:title og:description twitter:title twitter:description")
 
 _ATTRIBUTE = re.compile(r"""([^\s/>][^\s/=>]*)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]*)))?""")
-TEMPLATE_SYNTAX = (
-    r"(?P<atom>\{\{[^{}]*\}\}\}?|&lt;/?[\w-]+/?&gt;)|(?P<boundary>\{%[^{}]*%\}|\{#[^{}]*#\}|<%[^<]*?%>|</>)"
+_IN_TEXT = re.compile(
+    r"(?P<atom>\{\{[^{}]*\}\}\}?|&(?:lt|#60|#x3[cC]);/?[\w.-]+/?(?:&gt;|>))"
+    r"|(?P<boundary>\{%[^{}]*%\}|\{#[^{}]*#\}|<%[^<]*?%>|</>)"
+    r"|&(?:#[0-9]{1,8};?|#[xX][0-9a-fA-F]{1,8};?|\w{1,32};?)"
 )
-_IN_TEXT = re.compile(TEMPLATE_SYNTAX + r"|&(?:#[0-9]{1,8};?|#[xX][0-9a-fA-F]{1,8};?|\w{1,32};?)")
 _GOES_ON = re.compile(r"\s*(\w)")
 
 escape_text = partial(html.escape, quote=False)

@@ -3,7 +3,6 @@
 import re
 from array import array
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -11,7 +10,7 @@ from markdown_it.token import Token as Node
 
 from phraseattn.inference.text.formats import Options
 from phraseattn.inference.text.formats.html import HtmlReader, escape_text
-from phraseattn.inference.text.formats.markdown_inline import InlineReader, escape_markdown
+from phraseattn.inference.text.formats.markdown_inline import SEPARATORS, InlineReader
 from phraseattn.inference.text.formats.template import Template
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
@@ -23,6 +22,7 @@ _CONTAINERS = ("blockquote", "list_item")
 
 def parse(text: str, options: Options) -> Template:
     template = Template(text, options)
+    template.separators = SEPARATORS
     body = len(text) - len(text.lstrip("\ufeff"))
     if front_matter := _FRONT_MATTER.match(text, body):
         body = front_matter.end()
@@ -50,9 +50,7 @@ def parse(text: str, options: Options) -> Template:
             offsets: Sequence[int] = range(start, cursor + 1)
         else:
             content, offsets = _locate(node.content, readable, lines, node.map[0])
-        is_heading = nodes[index - 1].markup.startswith("#")
-        escape = partial(escape_markdown, in_table=in_table, starts_line=not (in_table or is_heading))
-        inline.add(content, offsets, escape)
+        inline.add(content, offsets, not in_table and not nodes[index - 1].markup.startswith("#"))
     return template.finish()
 
 

@@ -17,33 +17,37 @@ from phraseattn.inference.text.formats.tokens import Escape, Kind, Token, named_
 Rule = Callable[[StateInline, bool], bool]
 
 _MATHS_OR_TEMPLATE = re.compile(
-    r"\$\$[^$]+\$\$|\$(?![\s\d])[^$\n`]+(?<!\s)\$(?!\d)|\{\{[^{}]*\}\}\}?|\{%[^{}]*%\}"
+    r"\$\$[^$]+\$\$|\$(?![\s\d])[^$\n`]+(?<!\s)\$(?!\d)|(?<!\]\()\{\{[^{}]*\}\}\}?|(?<!\]\()\{%[^{}]*%\}"
 )
 # What CommonMark reads as text, and common extensions do not.
 _IN_TEXT = re.compile(
     r"(?P<boundary>^\[(?:[ xX]|![A-Za-z]+)\](?=\s)|^\[\^[^\s\[\]]+\]:|^(?::::|!!!|\?\?\?).*|^: "
     r"|\{[:#.][^{}\n]*\}$|^\|.*)"
-    r"|(?P<point>\[\^[^\s\[\]]+\])"
-    r"|(?P<atom>\b(?:https?://|www\.)[^\s<>]*[^\s<>.,;:!?'\")\]]|\[\[[^\[\]\n]*\]\]|(?<=\])\[[^\[\]\n]*\]"
-    r"|(?<![\w:]):[a-z0-9_+-]+:(?![\w:])|(?<![\w*])(?:[*_]{1,2}[\w.]+|\w+\*+)(?![\w*])|\[[^\s\[\]]*\])"
-    r"|(?P<open>\[)|(?P<close>\])",
+    r"|(?P<point>(?<!\s)\[\^[^\s\[\]]+\])"
+    r"|(?P<atom>\b(?:https?://|www\.)[^\s<>]*[^\s<>.,;:!?'\")\]]|\[\[[^\[\]\n]*\]\]"
+    r"|(?<![\w:]):[a-z0-9_+-]+:(?![\w:])|(?<![\w*])(?:[*_]{1,2}[\w.]+|\w+\*+)(?![\w*])|\[(?![a-z]+\])[^\s\[\]]*\](?![\[(]))"
+    r"|(?P<open>\[)|(?P<close>\](?:\[[^\[\]\n]*\]|\([^()\n]*\))?)",
     re.MULTILINE,
 )
 _UNSAFE = re.compile(
-    r"[`\[\]]|\\(?![^\W_]|\s)|<(?![\s\d=])|&(?=#?\w+;|#?\w*\Z)|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])"
-    r"|~(?=~|\Z)|\A[(~]|!\Z|(?<= )#(?=#*\s*\Z)"
+    r"[`\[\]]|\\(?![^\W_]|\s)|<(?=[A-Za-z/!?]|\Z|[^\s<>]*@)|&(?=#?\w+;|#?\w*\Z)"
+    r"|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])"
+    r"|~(?=~|\Z)|\A~(?!\d)|(?<= )#(?=#*\s*\Z)"
 )
-_UNSAFE_AT_START = re.compile(r"\A(\s*)(?:(?=>|[-+#=]+(?:\s|\Z))|(\d+)(?=[.)](?:\s|\Z)))")
+_UNSAFE_AT_START = re.compile(r"\A(?:(?=>|[-+#=*]+(?:\s|\Z))|\d+(?=[.)](?:\s|\Z)))")
 
 
-def escape_markdown(text: str, in_table: bool, starts_line: bool) -> str:
+SEPARATORS = dict.fromkeys(["``", "![", "](", "]["], "<!---->")
+
+
+def _escape(text: str, pipes: bool) -> str:
     """Escapes only what could be read as markup, counting on nothing beyond either end of the text."""
     text = _UNSAFE.sub(r"\\\g<0>", text)
-    if in_table:
-        text = text.replace("|", "\\|")
-    if starts_line and not text.startswith(" "):
-        text = _UNSAFE_AT_START.sub(lambda start: start[0] + "\\", text)
-    return text
+    return text.replace("|", "&#124;") if pipes else text
+
+
+def _escape_line_start(text: str) -> str:
+    return _UNSAFE_AT_START.sub(r"\g<0>\\", text)
 
 
 class InlineReader:
@@ -51,20 +55,28 @@ class InlineReader:
         self._html = html
         self._references = references
 
-    def add(self, content: str, offsets: Sequence[int], escape: Escape) -> None:
+    def add(self, content: str, offsets: Sequence[int], is_paragraph: bool) -> None:
         nodes = _parser().inline.parse(content, _parser(), self._references, [])
         depth = self._html.depth
-        self._add(nodes, content, offsets, escape)
+        escape = functools.partial(_escape, pipes=not is_paragraph or "|" not in content)
+        self._add(nodes, content, offsets, escape, _escape_line_start if is_paragraph else None)
         self._html.close_down_to(depth)
 
-    def _add(self, nodes: Sequence[Node], content: str, offsets: Sequence[int], escape: Escape) -> None:
+    def _add(
+        self,
+        nodes: Sequence[Node],
+        content: str,
+        offsets: Sequence[int],
+        escape: Escape,
+        opening: Escape | None = None,
+    ) -> None:
         tokens = list(self._tokens(nodes, content, offsets, escape))
         closings = pair(tokens)
         paired = {*closings, *closings.values()}
         for index, token in enumerate(tokens):
             if token.kind in (Kind.OPEN, Kind.CLOSE) and index not in paired and not token.spare:
-                tokens[index] = replace(token, kind=Kind.ATOM)  # such as <name> in a command's usage
-        self._html.template.add(tokens, escape)
+                tokens[index] = replace(token, kind=Kind.ORDERED)  # such as <name> in a command's usage
+        self._html.template.add(tokens, escape, opening)
 
     def _tokens(
         self, nodes: Sequence[Node], content: str, offsets: Sequence[int], escape: Escape

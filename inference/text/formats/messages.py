@@ -15,8 +15,9 @@ _CONVERSION = (
     r"(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?(?:<PRI\w+>|(?:hh|ll|[hlLqjztZEO](?=\w))?[a-zA-Z@])"
 )
 _NAMED = (
-    rf"%(?:\d+\$|\([^()]*\)|<\w+>)[-+ #0']*{_CONVERSION}|%L?\d+(?![\w.$*])%?|%\{{[^{{}}]*\}}"
-    r"|'\{[^{}']*\}'|'[{}]'|\{\{[^{}]*\}\}\}?|\$?\{(?:[^{}]|\{[^{}]*\})*\}|\$t\([^()]*\)|\$\w+\$?|@(?:\.\w+)?:[\w.]*\w"
+    rf"%(?:\d+\$|\([^()]*\)|<(?!PRI)\w+>)[-+ #0']*{_CONVERSION}|%L?\d+(?![\w$*]|\.[\d*]|<PRI)%?|%\{{[^{{}}]*\}}"
+    r"|'\{[^{}']*\}'|'[{}]'|\{\{[^{}]*\}\}\}?|\$?\{(?:[^{}]|\{[^{}]*\})*\}"
+    r"|\$t\([^()]*\)|\$\w+\$?|@(?:\.\w+)?:[\w.]*\w"
     r"|(?<![\w-])--?[a-zA-Z][\w-]*(?:\[?=[^\s%{]+)?"
 )
 _CHOICE = r"\{\s*[\w.]+\s*,\s*(?P<choice>plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?"
@@ -24,6 +25,8 @@ _SELECTOR = re.compile(r"\s*(?:\}|(?P<selector>=?[\w.-]+)\s*\{)")
 _TAG = r"</?(?P<tag>\w[\w:.-]*)(?:\s[^<>]*|/)?>"
 # The key that opens a menu item, as in `_File`, `Save &As` and `E&xit`.
 _MNEMONIC = re.compile(r"(?=[_&]?[A-Z])(?![A-Z]+[_&][A-Z])[^_&]{0,40}([_&])[^\W_](?!\w*;)[^_&]{0,40}")
+_RUNS_ON = re.compile(r"[$@-].*\w|%L?\d+")
+"""Placeholders that would take a word that touched them for a part of their name."""
 _WRAPPED_LINE = 50
 """A line of this many characters was ended for its length, and a shorter one on purpose."""
 
@@ -122,7 +125,7 @@ def _pattern(is_printf: bool, is_lisp: bool) -> re.Pattern[str]:
     unnamed = rf"%[-+ #0'I_^]*{_CONVERSION}|%[<>']" if is_printf else rf"%[-+#0]*{_CONVERSION}"
     unnamed += r"|\{(?:[:!][^{}]*)?\}" + (r"|~[\d,@:]*\S" if is_lisp else "")
     return re.compile(
-        rf"{_CHOICE}|(?P<spelled>%%|'')|(?P<atom>(?!\{{[:!}}])(?:{_NAMED}))|(?P<ordered>{unnamed}|[{{}}])|{_TAG}"
+        rf"{_CHOICE}|(?P<spelled>(?<=\d)%%|'')|(?P<atom>%%|(?!\{{[:!}}])(?:{_NAMED}))|(?P<ordered>{unnamed}|[{{}}])|{_TAG}"
         r"|(?P<boundary>[ \t]*[\x00-\x1f][\s\x00-\x1f]*|  +| \| )|&#?\w{1,32};|#"
     )
 
@@ -136,6 +139,8 @@ def _token(match: re.Match[str], in_plural: bool) -> Token:
         return Token(kind, *match.span(), name)
     if match["spelled"]:
         return Token(Kind.SPELLED, *match.span(), found[0])
+    if match["atom"] and _RUNS_ON.fullmatch(found) and not text[match.start() - 1 : match.start()].isalnum():
+        return Token(Kind.ATOM, *match.span(), spare=" ")
     if found == "#":
         return Token(Kind.ATOM if in_plural else Kind.TEXT, *match.span(), found)
     if match["boundary"] and found.strip(" \t") == "\n":
@@ -170,8 +175,8 @@ class _Escape:
             text = text.replace("'", "’")
         if self.is_plural:
             text = text.replace("#", "＃")
-        if self.is_printf:
-            text = text.replace("%", "%%")
+        text = text.replace("%", "%%") if self.is_printf else re.sub(r"%(?=[a-zA-Z(])", "％", text)
         if self.has_tags:
             text = text.replace("&", "&amp;").replace("<", "&lt;")
+        text = re.sub(r"<(?=[a-zA-Z/!])", "‹", text)
         return self.encode(text)

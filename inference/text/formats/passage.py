@@ -26,6 +26,7 @@ class Passage:
     end: int
     block: Block
     escape: Escape
+    opening: Escape | None
     atoms: tuple[Token, ...]
     """One for each protected span."""
     marks: tuple[Mark, ...]
@@ -49,7 +50,7 @@ class Passage:
         return start + position - first, start + position - first + 1
 
 
-def build_passage(source: str, tokens: list[Token], escape: Escape) -> Passage:
+def build_passage(source: str, tokens: list[Token], escape: Escape, opening: Escape | None) -> Passage:
     parts: list[str] = []
     atoms: list[Token] = []
     protected: list[Span] = []
@@ -87,4 +88,6 @@ def build_passage(source: str, tokens: list[Token], escape: Escape) -> Passage:
         spellings = {character: spelled for character, spelled in spellings.items() if character not in plain}
     block = Block("".join(parts), tuple(protected), tuple((mark.start, mark.end) for mark in marks))
     span = tokens[0].start, tokens[-1].end
-    return Passage(*span, block, escape, tuple(atoms), tuple(marks), tuple(wraps), spellings, origins)
+    return Passage(
+        *span, block, escape, opening, tuple(atoms), tuple(marks), tuple(wraps), spellings, origins
+    )

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise, takewhile
 
 import regex
 
@@ -53,11 +53,13 @@ class _Words:
     def __init__(self, block: Block, translation: TranslatedBlock) -> None:
         self.source, self.text = block.text, translation.text
         self.spans = _split(self.text, translation)
+        self.source_starts = [word.start() for word in _WORD.finditer(self.source)] or [0]
         starts = [start for start, _ in self.spans]
         atoms = dict(zip(translation.protected, block.protected, strict=True))
         self.votes = [
             (atoms[span][0] + 0.5, word, _ATOM_GAIN) for word, span in enumerate(self.spans) if span in atoms
         ]
+        self.atoms_before = [0, *accumulate(span in atoms for span in self.spans)]
         whole = (0, len(self.source)), (0, len(self.text))
         for (source_start, source_end), (start, end) in translation.alignment or [whole]:
             for word in range(bisect_left(starts, start), bisect_left(starts, end)):
@@ -74,12 +76,16 @@ class _Words:
         best, gain, first, after = (0.0, low, low), 0.0, low, low
         for word, worth in sorted({word: worth for _, word, worth in votes if low <= word < high}.items()):
             gain -= word - after
-            if gain <= 0:
+            # A link must not take in a foreign atom, which may be a link itself.
+            if gain <= 0 or (mark.opening.standalone and self.has_atom(after, word)):
                 gain, first = 0.0, word
             gain, after = gain + worth, word + 1
             if gain > best[0]:
                 best = gain, first, after
         return best
+
+    def has_atom(self, first: int, after: int) -> bool:
+        return self.atoms_before[after] > self.atoms_before[first]
 
     def nearest(self, mark: Mark) -> int:
         """The word whose origin is closest to the mark."""
@@ -92,20 +98,20 @@ class _Words:
         """These words, with the punctuation beside them if the mark held punctuation at that end."""
         start, end = self.spans[first][0], self.spans[after - 1][1]
         held = self.source[mark.start : mark.end].strip()
-        for character in held:
-            if not _is_punctuation(character) or not _is_punctuation(self.text[start - 1 : start]):
-                break
-            start -= 1
-        for character in reversed(held):
-            if not _is_punctuation(character) or not _is_punctuation(self.text[end : end + 1]):
-                break
-            end += 1
-        return start, end
+        before = self.text[max(start - len(held), 0) : start]
+        leading, trailing = _edge(held), _edge(held[::-1])
+        return start - _shared(leading[::-1], before[::-1]), end + _shared(
+            trailing[::-1], self.text[end : end + len(held)]
+        )
 
     def point(self, position: int) -> int:
         """The place that has as great a share of the words before it as `position` has in the source."""
-        word = round(bisect_right(self.voters, position) * len(self.spans) / max(len(self.voters), 1))
         before, after = self.source[position - 1 : position], self.source[position : position + 1]
+        if (before + after).isalnum():  # inside a word, which is taken whole
+            position = self.source_starts[max(bisect_right(self.source_starts, position) - 1, 0)]
+        earlier = bisect_left(self.voters, position)
+        word = max(round(earlier * len(self.spans) / max(len(self.voters), 1)), min(earlier, 1))
+        word = min(word, max(len(self.spans) - after.isalnum(), 0))
         if word < len(self.spans) and (word == 0 or not before.strip() or after.isalnum()):
             at = self.spans[word][0]
             while not _is_punctuation(before) and _is_punctuation(self.text[at - 1 : at]):
@@ -121,6 +127,18 @@ def _split(text: str, translation: TranslatedBlock) -> list[Span]:
     """Words, cut wherever a link ends, as it does inside `and/or` or in a script without spaces."""
     edges = sorted({0, len(text)} | {edge for _, span in translation.alignment for edge in span})
     return [word.span() for start, end in pairwise(edges) for word in _WORD.finditer(text, start, end)]
+
+
+def _edge(text: str) -> str:
+    return "".join(takewhile(lambda character: character == " " or _is_punctuation(character), text))
+
+
+def _shared(edge: str, beside: str) -> int:
+    """How far `beside` goes on as `edge` does, with punctuation for punctuation and a space for a space."""
+    alike = takewhile(
+        lambda both: (both[0] == " ") == (both[1] == " "), zip(edge, _edge(beside), strict=False)
+    )
+    return len("".join(character for _, character in alike).rstrip())
 
 
 def _is_punctuation(character: str) -> bool:
@@ -139,9 +157,8 @@ def _share_out(words: _Words, family: dict[int, Mark], low: int, high: int) -> d
         if first == after:
             wanted = min(max(words.nearest(family[index]), low), high - 1)
             around = range(max(low, wanted - _SEARCH_RADIUS), min(high, wanted + _SEARCH_RADIUS))
-            choices = [
-                word for word in around if word not in owners or _can_spare(claims[owners[word]], word)
-            ]
+            plain = (word for word in around if not words.has_atom(word, word + 1))
+            choices = [word for word in plain if word not in owners or _can_spare(claims[owners[word]], word)]
             if not choices:
                 continue
             first = min(choices, key=lambda word: abs(word - wanted) + (word in owners))

@@ -19,12 +19,16 @@ class Template:
         self.options = options
         self.plan: list[Piece] = [(0, len(source))]
         """What is written. The passages inside its spans are replaced by their translations."""
+        self.separators: dict[str, str] = {}
+        """For two characters that would mean something else together: what to put between them."""
         self.warnings: list[tuple[str, str]] = []
         self.blocks: list[Block] = []
         self._passages: list[Passage] = []
 
-    def add(self, tokens: Iterable[Token], escape: Escape) -> None:
-        self._passages += [build_passage(self.source, run, escape) for run in group(tokens, self.options)]
+    def add(self, tokens: Iterable[Token], escape: Escape, opening: Escape | None = None) -> None:
+        """`opening` escapes a passage's first words further, where they may begin a line."""
+        runs = group(tokens, self.options)
+        self._passages += [build_passage(self.source, run, escape, opening) for run in runs]
 
     def finish(self) -> "Template":
         self._passages.sort(key=lambda passage: passage.start)
@@ -32,71 +36,65 @@ class Template:
         return self
 
     def render(self, translations: Sequence[TranslatedBlock], alignment: bool = False) -> Rendered:
-        usable = [is_usable(*both) for both in zip(self._passages, translations, strict=True)]
-        output = _Output(self.source, self._passages, translations, usable, alignment)
-        # An explicit stack, since markup may be nested more deeply than Python's calls can be.
-        stack: list[Iterator[Piece]] = [iter(self.plan)]
-        while stack:
-            piece = next(stack[-1], None)
-            if piece is None:
-                stack.pop()
-            elif isinstance(piece, str):
-                output.append(piece)
-            else:
-                stack.append(output.expand(piece))
+        changed = [
+            (passage, translation)
+            for passage, translation in zip(self._passages, translations, strict=True)
+            if (translation.text, translation.protected) != (passage.block.text, passage.block.protected)
+        ]
+        usable = [both for both in changed if is_usable(*both)]
         warnings = list(self.warnings)
-        if not all(usable):
-            message = f"{usable.count(False)} passages were left as they were, to keep their markup whole."
-            warnings.append(("untranslated", message))
+        if len(usable) < len(changed):
+            warnings.append(("untranslated", "A passage was left as it was, to keep its markup whole."))
+        output = _Output(self, usable, alignment)
+        output.write(self.plan)
         return Rendered("".join(output.parts), tuple(output.links), tuple(warnings))
 
 
 class _Output:
     def __init__(
-        self,
-        source: str,
-        passages: Sequence[Passage],
-        translations: Sequence[TranslatedBlock],
-        usable: Sequence[bool],
-        alignment: bool,
+        self, template: Template, changed: Sequence[tuple[Passage, TranslatedBlock]], alignment: bool
     ) -> None:
         self.parts: list[str] = []
         self.links: list[Link] = []
+        self._template, self._changed, self._alignment = template, changed, alignment
+        self._starts = [passage.start for passage, _ in changed]
         self._length = 0
-        self._source = source
-        self._alignment = alignment
-        self._changed = [
-            (passage, translation)
-            for passage, translation, is_sound in zip(passages, translations, usable, strict=True)
-            if is_sound
-            and (translation.text, translation.protected) != (passage.block.text, passage.block.protected)
-        ]
-        self._starts = [passage.start for passage, _ in self._changed]
+        self._at_seam = False
 
-    def append(self, text: str) -> None:
-        self.parts.append(text)
-        self._length += len(text)
+    def write(self, plan: Iterable[Piece]) -> None:
+        # An explicit stack, since markup may be nested more deeply than Python's calls can be.
+        stack = [iter(plan)]
+        while stack:
+            piece = next(stack[-1], None)
+            if piece is None:
+                stack.pop()
+            elif not isinstance(piece, str):
+                stack.append(self._expand(piece))
+            elif piece:
+                if self._at_seam and self.parts:
+                    piece = self._template.separators.get(self.parts[-1][-1] + piece[0], "") + piece
+                self.parts.append(piece)
+                self._length += len(piece)
+                self._at_seam = False
 
-    def expand(self, span: Span) -> Iterator[Piece]:
+    def _expand(self, span: Span) -> Iterator[Piece]:
         position, end = span
-        while (index := bisect_left(self._starts, position)) < len(self._starts):
+        source, index = self._template.source, bisect_left(self._starts, position)
+        while index < len(self._starts) and self._starts[index] < end:
             passage, translation = self._changed[index]
-            if passage.end > end:  # it lies beyond the span, or the span is the tag that it begins with
-                if passage.start >= end:
-                    break
-                yield self._source[position : passage.start + 1]
-                position = passage.start + 1
+            if passage.end > end:  # the span is the tag that this passage begins with
+                index += 1
                 continue
-            yield self._source[position : passage.start]
+            yield source[position : passage.start]
             yield from self._translate(passage, translation)
-            position = passage.end
-        yield self._source[position:end]
+            position, index = passage.end, bisect_left(self._starts, passage.end)
+        yield source[position:end]
 
     def _translate(self, passage: Passage, translation: TranslatedBlock) -> Iterator[Piece]:
         links = translation.alignment if self._alignment else ()
         starts, ends = {}, {}
         for piece, (start, end) in write(passage, translation, {at for _, span in links for at in span}):
-            before = self._length
+            before, self._at_seam = self._length, True
             yield piece
             if start < end:
                 starts[start], ends[end] = before, self._length

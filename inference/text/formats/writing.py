@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from math import inf
 
 from phraseattn.inference.text.blocks import OBJECT, Span, TranslatedBlock
 from phraseattn.inference.text.formats.passage import Mark, Passage
@@ -17,8 +18,8 @@ _LINE_END = re.compile(r"[\n\r\v\f\x85\u2028\u2029]")
 # A line that began with a digit or a sign could be read as a list item or as a cue's number.
 _WRAPPABLE = re.compile(r"(?<=[^\s\\]) (?=[\"'“‘(]?[^\W\d_])")
 _PAUSES = ".!?:;,"
-_PAUSE_WORTH = 8
-"""How many characters a line end moves to follow punctuation."""
+_REACH = 24
+"""How many characters a line end moves to follow the punctuation or the tag that it followed before."""
 
 
 def is_usable(passage: Passage, translation: TranslatedBlock) -> bool:
@@ -35,15 +36,21 @@ def write(passage: Passage, translation: TranslatedBlock, cuts: Collection[int])
     """The pieces, each with the span of the translation that it stands for. None reaches across a cut."""
     text = _LINE_END.sub(" ", translation.text)
     spans = place(passage.marks, passage.block, translation) if passage.marks else []
-    points = {start for start, end in spans if start == end}
-    stand_ins = _atoms(passage, translation) | _wraps(passage, text, points) | _spelled(passage, text)
+    stand_ins = _atoms(passage, translation) | _wraps(passage, text, spans) | _spelled(passage, text)
+    stand_ins |= _outer_spaces(passage, text)
     stops = sorted({*cuts, *stand_ins, *(position + 1 for position in stand_ins)})
+    gaps = _gaps(passage, translation)
     pieces: list[tuple[Piece, Span]] = []
-    position, escape = 0, passage.escape
+    position, escape, opening = 0, passage.escape, passage.opening
     for until, tag, next_escape in [*_tags(passage, spans, text), (len(text), "", escape)]:
         for stop in [*stops[bisect_left(stops, position + 1) : bisect_left(stops, until)], until]:
             if position < stop:
-                pieces.append((stand_ins.get(position) or escape(text[position:stop]), (position, stop)))
+                if (piece := stand_ins.get(position)) is None:
+                    piece = escape(text[position:stop])
+                    piece = opening(piece) if opening else piece
+                opening = None if piece else opening
+                pieces.append((piece, (position, stop)))
+                pieces += [(" ", (stop, stop))] * (stop in gaps)
             position = stop
         pieces.append((tag, (until, until)))
         escape = next_escape
@@ -58,23 +65,49 @@ def _atoms(passage: Passage, translation: TranslatedBlock) -> dict[int, Piece]:
     return {landing: (atom.start, atom.end) for landing, atom in zip(landings, passage.atoms, strict=True)}
 
 
+def _gaps(passage: Passage, translation: TranslatedBlock) -> set[int]:
+    """Where an atom in delimiters touches a word, and so needs a space."""
+    return {
+        edge
+        for atom, (start, end) in zip(passage.atoms, translation.protected, strict=True)
+        for edge, neighbour in ((start, start - 1), (end, end))
+        if atom.spare and _is_word(translation.text[neighbour : neighbour + 1])
+    }
+
+
+def _is_word(character: str) -> bool:
+    return character.isalnum() or character == OBJECT
+
+
+def _outer_spaces(passage: Passage, text: str) -> dict[int, Piece]:
+    """Those that the source lacks are left out, since indentation can be markup."""
+    start = 0 if passage.block.text[0].isspace() else len(text) - len(text.lstrip())
+    end = len(text) if passage.block.text[-1].isspace() else len(text.rstrip())
+    return dict.fromkeys([*range(start), *range(end, len(text))], "")
+
+
 def _spelled(passage: Passage, text: str) -> dict[int, Piece]:
     if not passage.spellings:
         return {}
     return {at: passage.spellings[letter] for at, letter in enumerate(text) if letter in passage.spellings}
 
 
-def _wraps(passage: Passage, text: str, points: set[int]) -> dict[int, Piece]:
+def _wraps(passage: Passage, text: str, spans: Sequence[Span]) -> dict[int, Piece]:
     """The spaces that become line ends, so that the lines have the same proportions as in the source."""
     if not passage.wraps:
         return {}
     source = passage.block.text
+    # Where the start of a line matters, a point such as a comment must not come to stand there.
+    points = {start for start, end in spans if start == end and passage.opening}
+    mark_ends = {mark.end: end for mark, (_, end) in zip(passage.marks, spans, strict=True)}
     spaces = [space.start() for space in _WRAPPABLE.finditer(text) if points.isdisjoint(space.span())]
     wraps: dict[int, Piece] = {}
     free = 0
     for position, line_end in passage.wraps:
         ideal = position * len(text) / len(source)
         ending = source[position - 1]
+        if abs(mark_ends.get(position, -inf) - ideal) < min(_REACH, len(text) / 6):
+            ideal, ending = mark_ends[position], ""
         near = bisect_left(spaces, ideal)
         choices = [
             (abs(spaces[index] - ideal) - _worth(text[spaces[index] - 1], ending), index)
@@ -87,7 +120,9 @@ def _wraps(passage: Passage, text: str, points: set[int]) -> dict[int, Piece]:
 
 
 def _worth(ending: str, source_ending: str) -> int:
-    return 0 if ending not in _PAUSES else _PAUSE_WORTH * 3 if ending == source_ending else _PAUSE_WORTH // 2
+    if ending not in _PAUSES or not source_ending:
+        return 0
+    return _REACH if ending == source_ending else _REACH // 6
 
 
 def _tags(passage: Passage, spans: Sequence[Span], text: str) -> Iterator[tuple[int, Piece, Escape]]:
@@ -118,7 +153,7 @@ def _tags(passage: Passage, spans: Sequence[Span], text: str) -> Iterator[tuple[
 def _needs_spare(mark: Mark, text: str, start: int, end: int) -> bool:
     """Delimiters are sure to be read as such only around something, and outside a word."""
     around = text[start - 1 : start] + text[end : end + 1]
-    return bool(mark.closing) and (start == end or any(c.isalnum() or c == OBJECT for c in around))
+    return bool(mark.closing) and (start == end or any(map(_is_word, around)))
 
 
 def _markup(tag: Token, spare: bool) -> Piece:

@@ -1,0 +1,95 @@
+import re
+
+import pytest
+
+from phraseattn.inference.text import formats
+from phraseattn.inference.text.blocks import TranslatedBlock
+from tests.documents.translators import identity, render, texts, translate
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("<p>My <b>mother</b>\n   is <a href=x>here</a>.</p>", ["My mother is here."]),
+        ("<p>One<p>Two<ul><li>Three<li>Four</ul>Five", ["One", "Two", "Three", "Four", "Five"]),
+        ("<title>One</title><style>p {}</style><script>two<b>three</script><!-- four -->", ["One"]),
+        ("Run <code>the <b>dog</b></code> and <kbd>go</kbd><pre>the dog</pre>", ["Run @ and @"]),
+        ("<textarea>the dog</textarea><svg><text>a</text></svg><math><mi>x</mi></math>", []),
+        ("<div translate=NO><p title=one>two <i translate=yes>three</i></div>four", ["@three", "four"]),
+        ("<p class='a notranslate'>one<p>two", ["two"]),
+        ("<p>one <code>never closed<p>two", ["one @", "two"]),
+        ("<b>one <i>two</b> three</i> </u>four", ["one two three four"]),
+        ("10<sup>3</sup> of H<sub>2</sub>O", ["10@ of H@O"]),
+        ("Main Street<br>Hanoi, a city<br/>that I like", ["Main Street", "Hanoi, a city that I like"]),
+        (
+            "<a>Home</a> | <a>About</a><div><span>Price</span><span>Free</span>",
+            ["Home", "About", "Price", "Free"],
+        ),
+        ("<a>Sign in</a> or <a>join</a>", ["Sign in or join"]),
+        ("<h1><img src=a> Title<a href=#t>¶</a></h1>Click <img src=a> now", ["Title", "Click @ now"]),
+        ("R&D &amp; caf&eacute; &unknown; 1 < 2", ["R&D & café @ 1 < 2"]),
+        ("{% if a > b %}Hello {{ name }}{% endif %} from <?php echo $a->b ?>", ["Hello @", "from @"]),
+        ("<![if !IE]>one<![endif]><![weird]><p><![CDATA[a > b]]>", ["one"]),
+        ('<meta name=description content="one"><meta name=viewport content="two">', ["one"]),
+        ("<input type=submit value=one placeholder=two><input value=three>", ["one", "two"]),
+        ('<Note id="1">one <x id="2"/> two</Note><Note>three</Note>', ["one @ two", "three"]),
+        ("the end &am", ["the end &am"]),
+    ],
+)
+def test_what_is_translated(text, expected):
+    assert texts(text, "html") == expected
+
+
+def test_attributes_are_translated_inside_a_sentence_and_stay_attributes():
+    text = """<p>a <img alt="a" src=a.png> <a title='a' href=b>a</a> <abbr TITLE=a>a</abbr>"""
+    output = translate(
+        text, "html", lambda it: TranslatedBlock("""x "'<""") if it.text == "a" else identity(it)
+    )
+    assert output == (
+        """<p>a <img alt="x &quot;'&lt;" src=a.png> <a title='x &quot;&#x27;&lt;' href=b>a</a> """
+        "<abbr TITLE=x&#32;&quot;&#x27;&lt;>a</abbr>"
+    )
+
+
+def test_text_stays_escaped_and_entities_keep_their_spelling():
+    assert (
+        translate("a &lt; b &#38; c&nbsp;&copy; &lt;script&gt;", "html")
+        == "A &lt; B &#38; C&nbsp;&copy; &lt;script&gt;"
+    )
+    assert translate("a", "html", lambda _: TranslatedBlock("<b> & c")) == "&lt;b&gt; &amp; c"
+
+
+@pytest.mark.parametrize("rest", ['<a href="never closed>two', "<!-- two", "<b two", "<?php two"])
+def test_unfinished_markup_is_kept_with_a_warning(rest):
+    rendered = render(f"one {rest}", "html", lambda _: TranslatedBlock("một"))
+    assert rendered.text == f"một {rest}"
+    assert [code for code, _ in rendered.warnings] == ["unfinished_markup"]
+
+
+@pytest.mark.parametrize("tag", ["<div>", "<b>a "])
+def test_nesting_is_limited(tag):
+    assert translate(tag * 256 + "a" + "</b> c" * 256, "html").count(tag[:3]) == 256
+    with pytest.raises(formats.LimitError, match="more than 256 levels"):
+        formats.parse(tag * 257, "html", "vi")
+
+
+def test_end_tags_that_html_lets_one_omit_are_not_nesting():
+    rows = (
+        "<table>"
+        + "<tr><td><font>a<td>b" * 300
+        + "</table><ul>"
+        + "<li><p>c" * 300
+        + "</ul>"
+        + "<p><b>d" * 300
+    )
+    assert len(texts(rows, "html")) == 1200
+
+
+def test_the_shipped_model_puts_tags_on_the_right_words(translator):
+    text = "<p>I bought a <i>red</i> car for <a href=x>my mother</a>.</p>"
+    (translation,) = translator.translate([text], "en", "vi", format="html", alignment=True)
+    assert re.search(r"xe.* <i>(màu )?đỏ</i>.*<a href=x>mẹ( tôi)?</a>", translation.text)
+    links = [
+        (text[slice(*link.source)], translation.text[slice(*link.target)]) for link in translation.alignment
+    ]
+    assert ("mother", "mẹ") in links
