@@ -30,8 +30,9 @@ def command(
 ) -> None:
     """Serve the API and the web page.
 
-    Each option and setting is also a variable: PHRASEATTN_PORT, PHRASEATTN_CACHE_SIZE and so on.
-    To ask clients for a key, put keys in PHRASEATTN_API_KEYS, separated by commas.
+    Each option and setting is also a variable, such as PHRASEATTN_PORT.
+
+    To ask clients for a key, set PHRASEATTN_API_KEYS=first,second.
     """
     from phraseattn.service.settings import load_settings
 

@@ -8,16 +8,15 @@ import asyncio
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 import pydantic_core
 from pydantic import BaseModel, Field, ValidationError
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
 from phraseattn.service.errors import Refusal
+from phraseattn.service.multipart import not_utf8, parse_multipart, too_many_fields
 
 T = TypeVar("T")
 Schema = TypeVar("Schema", bound=BaseModel)
@@ -27,11 +26,6 @@ _INLINE_BYTES = 2**16
 _OTHER_FIELDS = 100
 _parser = ThreadPoolExecutor(1, "phraseattn-body")
 """One thread, so that the memory of several large parses never adds up."""
-
-
-class Upload(NamedTuple):
-    name: str
-    content: bytes
 
 
 def one_of(choices: Sequence[str], note: str = "") -> Any:
@@ -56,32 +50,17 @@ async def read_json(request: Request, schema: type[Schema]) -> Schema:
 async def read_fields(request: Request, schema: type[BaseModel], max_texts: int = 0) -> dict[str, Any]:
     """From JSON or a form of either kind, over the query's. They are still to be validated."""
     kind, most = media_type(request), max_texts + _OTHER_FIELDS
-    parts = await _read_multipart(request, most) if kind == MULTIPART else []
-    body, query = b"" if kind == MULTIPART else await _body(request), request.scope["query_string"]
+    body, query = await _body(request), request.scope["query_string"]
 
     def parse() -> dict[str, Any]:
-        fields = _gather(schema, _parse_form(query, most)) | _gather(schema, parts)
+        fields = _gather(schema, _parse_form(query, most))
+        if kind == MULTIPART:
+            return fields | _gather(schema, parse_multipart(request.headers["content-type"], body, most))
         if body and (kind.endswith("json") or body.lstrip().startswith(b"{")):
             return fields | parse_json(body)
         return fields | _gather(schema, _parse_form(body, most))
 
     return await _parse(len(body) + len(query), parse)
-
-
-async def _read_multipart(request: Request, most_fields: int) -> list[tuple[str, str | Upload]]:
-    _refuse_compressed(request)
-    parser = MultiPartParser(request.headers, request.stream(), max_files=2, max_fields=most_fields)
-    # The body's own limit is the only one, and users' files stay off the disk.
-    parser.max_part_size = parser.spool_max_size = 2**62
-    try:
-        form = await parser.parse()
-    except MultiPartException as error:
-        cause = error.message.rstrip(".")
-        raise Refusal("malformed", f"The form cannot be read ({cause}); send it as curl -F does.") from None
-    return [
-        (name, Upload(value.filename or "", value.file.read()) if isinstance(value, UploadFile) else value)
-        for name, value in form.multi_items()
-    ]
 
 
 def parse_json(content: bytes, what: str = "The request body") -> dict[str, Any]:
@@ -133,13 +112,9 @@ def _explain(schema: type[BaseModel], name: str, kind: str) -> str:
 
 async def _body(request: Request) -> bytes:
     """Unlike `request.body()`, keeps no copy for as long as the request lives."""
-    _refuse_compressed(request)
-    return b"".join([chunk async for chunk in request.stream()])
-
-
-def _refuse_compressed(request: Request) -> None:
     if request.headers.get("content-encoding", "identity").lower() != "identity":
         raise Refusal("malformed", "The request body has a Content-Encoding; send it uncompressed.")
+    return b"".join([chunk async for chunk in request.stream()])
 
 
 async def _parse(size: int, parse: Callable[[], T]) -> T:
@@ -150,8 +125,6 @@ def _parse_form(content: bytes, most: int) -> list[tuple[str, str]]:
     try:
         return parse_qsl(content.decode(), keep_blank_values=True, errors="strict", max_num_fields=most)
     except UnicodeDecodeError:
-        raise Refusal("malformed", "A field is not valid UTF-8; encode it so.") from None
+        raise not_utf8() from None
     except ValueError:
-        raise Refusal(
-            "too_large", f"The request has more than {most:,} fields; send its texts in parts (max_texts)."
-        ) from None
+        raise too_many_fields(most) from None

@@ -44,7 +44,7 @@ def configure_logging(level: str, format: str) -> None:
     # Parsers and the like quote their input when they complain, so only these few are heard.
     logging.getLogger().handlers = [logging.NullHandler()]
     logging.captureWarnings(True)
-    for name, threshold in (("phraseattn", level.upper()), ("uvicorn", "WARNING"), ("asyncio", "WARNING")):
+    for name, threshold in (("phraseattn", level.upper()), ("uvicorn", "ERROR"), ("asyncio", "WARNING")):
         logger = logging.getLogger(name)
         logger.handlers = [handler]
         logger.setLevel(threshold)

@@ -1,5 +1,6 @@
 """The shapes of our own routes. A request field's first sentence is also the remedy in its error message."""
 
+import json
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, WithJsonSchema
@@ -7,7 +8,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, 
 from phraseattn.inference.attention import KINDS
 from phraseattn.inference.files import FILE_FORMATS
 from phraseattn.inference.text.formats import FORMATS
-from phraseattn.service.fields import Upload, one_of
+from phraseattn.service.fields import one_of
+from phraseattn.service.multipart import Upload
 
 Texts = str | Annotated[list[str], Field(fail_fast=True)]
 Target = Annotated[
@@ -27,6 +29,10 @@ BeamSize = Annotated[
     int | None, Field(ge=1, description="A whole number from 1. The server's default is 5 and its limit 16.")
 ]
 _GLOSSARY = "from source terms to the target terms that they must become. Whole words, case ignored."
+
+
+def _file_as_text(value: object) -> object:
+    return value.content.decode(json.detect_encoding(value.content)) if isinstance(value, Upload) else value
 
 
 class _Request(BaseModel):
@@ -62,9 +68,9 @@ class FileRequest(_Request):
         None, max_length=64, description="An encoding's name, such as cp1252. UTF-8 and UTF-16 need none."
     )
     beam_size: BeamSize = None
-    glossary: Annotated[
-        str, BeforeValidator(lambda value: value.content if isinstance(value, Upload) else value)
-    ] = Field("{}", description=f"A JSON object {_GLOSSARY}")
+    glossary: Annotated[str, BeforeValidator(_file_as_text)] = Field(
+        "{}", description=f"A JSON object {_GLOSSARY}"
+    )
     model: ModelName = None
     reply: Annotated[str, one_of(("file", "json"), "The JSON also has the warnings' messages.")] = "file"
 

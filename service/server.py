@@ -31,7 +31,7 @@ def serve(settings: Settings) -> None:
     configure_logging(settings.log_level, settings.log_format)
     disable_created_metrics()
     for variable, meant in unknown_variables().items():
-        logger.warning("%s is not a setting and is ignored; did you mean %s?", variable, meant)
+        logger.warning("%s is not a setting and is ignored; the nearest name is %s", variable, meant)
     if settings.threads:
         torch.set_num_threads(settings.threads)
     # Bound first, so that a port in use is reported at once; it takes connections only when all is loaded.

@@ -106,7 +106,7 @@ def load_settings(options: Mapping[str, Any]) -> Settings:
     """The options, then the environment, then the defaults."""
     for name in options:
         if name not in Settings.model_fields:
-            raise ConfigError(f"There is no setting {name!r}; did you mean {_nearest(name)}?")
+            raise ConfigError(f"There is no setting {name!r}; the nearest name is {_nearest(name)}.")
     try:
         return Settings(**options)
     except ValidationError as error:
@@ -120,7 +120,7 @@ def load_settings(options: Mapping[str, Any]) -> Settings:
 
 
 def unknown_variables() -> dict[str, str]:
-    """The PHRASEATTN_ variables that are no setting, each with the one that was probably meant."""
+    """The PHRASEATTN_ variables that are no setting, each with the one whose name is nearest."""
     names = {name: name.lower()[len(PREFIX) :] for name in os.environ if name.upper().startswith(PREFIX)}
     return {
         variable: PREFIX + _nearest(name).upper()

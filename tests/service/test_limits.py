@@ -77,8 +77,8 @@ def test_a_chunked_body_is_counted_while_it_is_read(guarded, path):
 def test_the_bodies_held_at_once_are_bounded_and_small_requests_still_pass(guarded):
     large = " " * 90_000
     with ExitStack() as uploads:
-        for _ in range(16):
-            uploads.enter_context(connect(guarded)).sendall(head("/translate", 100_000) + b" " * 99_000)
+        for _ in range(26):
+            uploads.enter_context(connect(guarded)).sendall(head("/translate", 100_000) + b" " * 60_000)
         wait_until(lambda: translate(guarded, large).status_code == 503)
         assert translated(guarded, "a dog")
     wait_until(

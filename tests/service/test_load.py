@@ -29,7 +29,7 @@ def wait_for_requests(server, count):
 def test_a_full_queue_refuses_at_once_on_every_route_and_recovers(guarded, background):
     refused = guarded.metric("refusals_total", reason="queue_full")
     with guarded.fault("hold"):
-        accepted = [background(translate, guarded, "dog " * 249 + "cat") for _ in range(8)]
+        accepted = [background(translate, guarded, "a dog".ljust(999)) for _ in range(8)]
         wait_for_requests(guarded, 8)
         assert guarded.metric("queue_tokens") == guarded.metric("queue_capacity_tokens") == 2000
         assert "queue is full" in problem(translate(guarded, "a dog"), 503)
@@ -139,7 +139,7 @@ def test_sigterm_turns_readiness_off_and_finishes_what_was_accepted(toy_folders,
 def test_deadlines_rate_limits_and_a_dead_worker(toy_folders):
     settings = {
         "deadline_seconds": 0.3,
-        "body_timeout_seconds": 2,
+        "body_timeout_seconds": 3,
         "rate_limit": 3,
         "api_keys": [KEY, OTHER_KEY],
     }
@@ -158,8 +158,8 @@ def test_deadlines_rate_limits_and_a_dead_worker(toy_folders):
 
         server.client.headers["Authorization"] = f"Bearer {OTHER_KEY}"
         with server.fault("die"):
-            assert translate(server, "a dog").status_code in (503, 504)
-            wait_until(lambda: server.client.get("/health/live").status_code == 503)
+            wait_until(lambda: translate(server, "a dog").status_code == 503)
+        problem(server.client.get("/health/live"), 503)
         problem(server.client.get("/health/ready"), 503)
         assert "has stopped" in problem(translate(server, "a dog"), 503)
         assert "the device is gone" in server.log()

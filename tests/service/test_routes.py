@@ -236,6 +236,13 @@ def test_a_files_encoding_and_format_can_be_named(server):
     assert "nhạc" in upload(server, "a.csv", b"I love music.", format="text", beam_size="", model="").text
 
 
+def test_a_glossary_can_be_a_field_or_a_file_saved_on_windows(server):
+    terms, file = '{"dog": "cún"}', ("a.txt", b"I love my dog.")
+    for glossary in ((None, terms), ("terms.json", terms.encode("utf-16"))):
+        files = {"file": file, "glossary": glossary}
+        assert "cún" in server.client.post("/translate/file", files=files, data={"target": "vi"}).text
+
+
 def test_a_bad_upload_names_its_cause(server):
     assert "multipart" in problem(server.client.post("/translate/file", json={"target": "vi"}), 400)
     headers = {"Content-Type": "multipart/form-data; boundary=x"}
@@ -244,4 +251,7 @@ def test_a_bad_upload_names_its_cause(server):
     assert "file=@" in problem(server.client.post("/translate/file", files=as_text), 422)
     assert "glossary" in problem(upload(server, "a.txt", b"Hello.", glossary="a=b"), 400)
     assert "glossary" in problem(upload(server, "a.txt", b"Hello.", glossary='{"a": 1}'), 422)
+    assert "UTF-8" in problem(upload(server, "a.txt", b"Hello.", glossary=b'{"a": "\xf0"}'), 400)
+    cut_short = b'--x\r\nContent-Disposition: form-data; name="target"\r\n\r\nvi'
+    assert "ends" in problem(server.client.post("/translate/file", content=cut_short, headers=headers), 400)
     problem(upload(server, "a.docx", b"PK not an archive"), 422)

@@ -49,7 +49,7 @@ def test_every_engine_setting_can_be_set():
     ("options", "cause"),
     [
         ({"port": "tcp://x"}, "PHRASEATTN_PORT"),
-        ({"max_text": 1}, "did you mean max_texts"),
+        ({"max_text": 1}, "nearest name is max_texts"),
         ({"api_keys": " , "}, "only commas"),
         ({"api_keys": "s3cret one"}, "without spaces"),
         ({"rate_limit": 5}, "PHRASEATTN_API_KEYS"),
