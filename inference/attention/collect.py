@@ -1,14 +1,15 @@
 """Runs the reference network over sentences and keeps what it attended to."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from phraseattn.inference.attention.labels import phrases_of
 from phraseattn.inference.attention.maps import (
@@ -28,6 +29,14 @@ from phraseattn.model.folder import Model
 from phraseattn.model.network import Trace
 
 _MISSING = {"phrase": "phrases", "ppc": "Primary Phrase Capsule", "gate": "gate"}
+_TOKENS_IN_A_CALL = 192
+"""Every translation waits while a call runs on the device's thread, so each is kept short."""
+
+
+class _Item(NamedTuple):
+    sentence: Sentence
+    job: Job
+    translation: tuple[int, ...] = ()
 
 
 def collect(
@@ -38,22 +47,20 @@ def collect(
     kind: str = "phrase",
     wait: Callable[[Future[Any]], Any] = Future.result,
 ) -> AttentionMaps:
-    """Each sentence must fit the model. It is one call on the device's thread, so translations go between."""
+    """Each sentence must fit the model."""
     model, config = engine.model, engine.model.config.model
     _check_kind(model, kind)
     given = [Sentence(sentence) if isinstance(sentence, str) else sentence for sentence in sentences]
-    jobs = [_job(engine, sentence, target) for sentence in given]
+    items = [_Item(sentence, _job(engine, sentence, target)) for sentence in given]
     if kind == "alignment":
-        found = wait(scheduler.submit(engine, jobs))
-        calls = [
-            partial(_alignment_map, model, sentence, job, hypotheses[0].tokens)
-            for sentence, job, hypotheses in zip(given, jobs, found, strict=True)
+        found = wait(scheduler.submit(engine, [item.job for item in items]))
+        items = [
+            item._replace(translation=best.tokens) for item, (best, *_) in zip(items, found, strict=True)
         ]
-        return AttentionMaps(model.config.name, kind, [wait(scheduler.call(call)) for call in calls])
-    maps = [
-        wait(scheduler.call(partial(_phrase_map, model, sentence, job.source, kind)))
-        for sentence, job in zip(given, jobs, strict=True)
-    ]
+    trace = partial(_alignment_maps, model) if kind == "alignment" else partial(_phrase_maps, model, kind)
+    maps = [each for batch in _batches(items) for each in wait(scheduler.call(partial(trace, batch)))]
+    if kind == "alignment":
+        return AttentionMaps(model.config.name, kind, maps)
     layers = tuple(range(1, config.encoder_layers + 1))
     if kind != "phrase":
         return AttentionMaps(model.config.name, kind, maps, layers)
@@ -85,37 +92,68 @@ def _job(engine: Engine, sentence: Sentence, target: str) -> Job:
     return job
 
 
-def _phrase_map(model: Model, sentence: Sentence, source: Sequence[int], kind: str) -> PhraseMap:
-    trace, device = Trace(), model.network.device
-    lengths = torch.tensor([len(source)], device=device)
-    model.network.encode(torch.tensor([source], device=device), lengths, trace)
-    tokens = _shown(map(model.vocabulary.source_piece, source), sentence)
-    phrases = phrases_of(tokens, int(phrase_sizes(lengths)))
-    weights = trace.slot_attention or [heads.mean(1, keepdim=True) for heads in trace.phrase_attention]
-    return PhraseMap(
-        _restored(sentence.text, sentence),
-        tokens,
-        phrases,
-        weights=_array([layer[..., : len(phrases)] for layer in weights]) if kind == "phrase" else None,
-        ppc=_array(trace.ppc_weights) if trace.ppc_weights and kind != "gate" else None,
-        gate=_array(trace.gates) if kind != "ppc" else None,
-    )
+def _batches(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
+    start = longest = 0
+    for index, item in enumerate(items):
+        length = len(item.job.source) + len(item.translation)
+        longest = max(longest, length)
+        if index > start and (index + 1 - start) * longest > _TOKENS_IN_A_CALL:
+            yield items[start:index]
+            start, longest = index, length
+    if items:
+        yield items[start:]
 
 
-def _alignment_map(model: Model, sentence: Sentence, job: Job, translation: Sequence[int]) -> AlignmentMap:
-    vocabulary, tensor = model.vocabulary, partial(torch.tensor, device=model.network.device)
-    source, target = tensor([job.source]), tensor([[job.start, *translation]])
-    return AlignmentMap(
-        _restored(sentence.text, sentence),
-        _shown(map(vocabulary.source_piece, job.source), sentence),
-        _restored(vocabulary.decode(translation), sentence),
-        _shown(map(vocabulary.target_piece, translation), sentence),
-        _array([model.network.align(source, tensor([len(job.source)]), target)[0]]),
-    )
+def _padded(model: Model, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
+    """Tokens [B, longest] and lengths [B]."""
+    tokens = pad_sequence([torch.tensor(row) for row in rows], batch_first=True)
+    return tokens.to(model.network.device), torch.tensor(list(map(len, rows)), device=model.network.device)
 
 
-def _array(layers: list[Tensor]) -> numpy.ndarray:
-    return torch.cat(layers).float().cpu().numpy()
+def _phrase_maps(model: Model, kind: str, items: Sequence[_Item]) -> list[PhraseMap]:
+    trace = Trace()
+    source, lengths = _padded(model, [item.job.source for item in items])
+    model.network.encode(source, lengths, trace)
+    attention = trace.slot_attention or [heads.mean(1, keepdim=True) for heads in trace.phrase_attention]
+    weights = _by_sentence(attention) if kind == "phrase" else None
+    ppc = _by_sentence(trace.ppc_weights) if trace.ppc_weights and kind != "gate" else None
+    gate = _by_sentence(trace.gates) if kind != "ppc" else None
+    maps = []
+    for row, ((sentence, job, _), size) in enumerate(zip(items, phrase_sizes(lengths).tolist(), strict=True)):
+        tokens = _shown(map(model.vocabulary.source_piece, job.source), sentence)
+        phrases = phrases_of(tokens, size)
+        maps.append(
+            PhraseMap(
+                _restored(sentence.text, sentence),
+                tokens,
+                phrases,
+                None if weights is None else weights[row, :, :, : len(tokens), : len(phrases)],
+                None if ppc is None else ppc[row, :, : len(tokens)],
+                None if gate is None else gate[row, :, : len(tokens)],
+            )
+        )
+    return maps
+
+
+def _alignment_maps(model: Model, items: Sequence[_Item]) -> list[AlignmentMap]:
+    vocabulary = model.vocabulary
+    target, _ = _padded(model, [(item.job.start, *item.translation) for item in items])
+    weights = model.network.align(*_padded(model, [item.job.source for item in items]), target)
+    return [
+        AlignmentMap(
+            _restored(sentence.text, sentence),
+            _shown(map(vocabulary.source_piece, job.source), sentence),
+            _restored(vocabulary.decode(translation), sentence),
+            _shown(map(vocabulary.target_piece, translation), sentence),
+            rows[: len(translation), : len(job.source)],
+        )
+        for (sentence, job, translation), rows in zip(items, weights.float().cpu().numpy(), strict=True)
+    ]
+
+
+def _by_sentence(layers: list[Tensor]) -> numpy.ndarray:
+    """[B, layers, ...]."""
+    return torch.stack(layers, dim=1).float().cpu().numpy()
 
 
 def _shown(pieces: Iterable[str], sentence: Sentence) -> list[str]:

@@ -101,6 +101,15 @@ def test_a_layer_or_iteration_that_is_not_there_is_refused(maps_of, architecture
         draw(maps, "svg", **choice)
 
 
+@pytest.mark.parametrize("kind", ["phrase", "alignment"])
+def test_a_sentences_map_is_the_same_among_many(maps_of, kind):
+    model, texts = toy_model(), ["a cat", " ".join(["the dog"] * 14), "con mèo sees a house"]
+    alone = [maps_of(model, kind, [text]).sentences[0] for text in texts]
+    for found, expected in zip(maps_of(model, kind, texts * 5).sentences, alone * 5, strict=True):
+        assert found.tokens == expected.tokens
+        numpy.testing.assert_allclose(found.weights, expected.weights, atol=1e-4)
+
+
 def test_an_unknown_kind_is_refused(maps_of):
     with pytest.raises(InputError, match="kind must be one of"):
         maps_of(toy_model(), "heads")
