@@ -70,7 +70,8 @@ def _time_steps(stepper: Stepper, batches: Iterator[Batch], seconds: float, grou
         tokens, places, steps = tokens + batch.tokens, places + batch.labels.size, steps + 1
     loss = stepper.take_loss() / tokens  # this waits for the device
     speed = tokens / (time.perf_counter() - start)
-    return f"{speed:,.0f} target tokens/s over {steps:,} steps; {1 - tokens / places:.1%} padding; loss {loss:.2f}"
+    padding = 1 - tokens / places
+    return f"{speed:,.0f} target tokens/s over {steps:,} steps; {padding:.1%} padding; loss {loss:.2f}"
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ class _Side:
 
 def bucket_widths(longest: int) -> list[int]:
     """The padded lengths of fixed-shape batches: close together where most sentences are."""
-    widths = [12, 16, 20, 24, 32, 40, 48, 64]
+    widths = [16, 20, 24, 32, 40, 48, 56, 64, 80, 96, 128]
     while widths[-1] < longest:
         widths.append(widths[-1] * 3 // 2)
     return [*(width for width in widths if width < longest), longest]

@@ -2,36 +2,44 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from phraseattn.model.folder import Model
 from phraseattn.training.checkpoint import Progress
+from phraseattn.training.data import TrainingData
 
 
 def write_card(
-    model: Model, settings: Mapping[str, Any], data: str, initial: Model | None, progress: Progress
+    model: Model, settings: Mapping[str, Any], data: TrainingData, initial: Model | None, progress: Progress
 ) -> str:
     assert progress.best is not None
     best = progress.best
     parameters = sum(parameter.numel() for parameter in model.network.parameters())
     scores = "\n".join(f"| {name} | {score:.2f} |" for name, score in best["bleu_by_direction"].items())
+    # A card is made to be shared, so it holds neither whole paths nor sentences.
+    corpora = "\n".join(
+        f"| {Path(*Path(corpus.name).parts[-2:])} | {', '.join(map(str, corpus.directions))} "
+        f"| {kept:,} | {corpus.repeats} |"
+        for corpus, kept in data.kept
+    )
     recipe = "\n".join(
         f"{name} = {json.dumps(value)}"
         for name, value in settings.items()
         if "." in name and value is not None and "vocabulary_size" not in name
     )
-    origin = f"It was fine-tuned from `{initial.config.name}`, whose card is at the end." if initial else ""
+    origin = f" It was fine-tuned from `{initial.config.name}`, whose card is at the end." if initial else ""
     card = f"""# {model.config.name}
 
 A translation model for {", ".join(model.config.directions)} with {parameters:,} parameters, made by \
 `phraseattn train`.
-These are the weights of step {best["step"]:,}, after {best["passes"]:.1f} passes. {origin}
+These are the weights of step {best["step"]:,}, after {best["passes"]:.1f} passes.{origin}
 
 ## Data
 
-```
-{data}
-```
+| Corpus | Directions | Pairs kept | Uses in a pass |
+|---|---|---|---|
+{corpora}
 
 ## Terms
 

@@ -61,4 +61,4 @@ def _ticks(highest: float) -> list[float]:
     """Round values from 0 to `highest` or just above it."""
     unit = 10 ** math.floor(math.log10(highest / 5))
     gap = next(unit * factor for factor in (1, 2, 5, 10) if highest <= 6 * unit * factor)
-    return [gap * index for index in range(math.ceil(highest / gap) + 1)]
+    return [gap * index for index in range(math.ceil(highest / gap - 1e-6) + 1)]

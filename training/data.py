@@ -10,7 +10,7 @@ from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import Model
 from phraseattn.model.vocabulary import PLACEHOLDERS
-from phraseattn.training.corpus import Cleaner, open_corpora
+from phraseattn.training.corpus import Cleaner, Corpus, open_corpora
 from phraseattn.training.noise import add_noise, with_code_hidden
 from phraseattn.training.recipe import Recipe
 from phraseattn.training.store import Example, ExampleStore
@@ -26,6 +26,7 @@ class TrainingData:
     store: ExampleStore
     valid: HeldOut
     report: str
+    kept: list[tuple[Corpus, int]]
 
     @property
     def checksum(self) -> str:
@@ -34,7 +35,7 @@ class TrainingData:
 
     def held_out(self, model: Model, recipe: Recipe) -> HeldOut:
         """Validation examples for each direction, among those that the model can take whole."""
-        most = recipe.training.validation_sentences
+        most = recipe.training.validation_sentences or (2000 if model.network.device.type == "cuda" else 300)
         marks = len(model.vocabulary.placeholders) if recipe.noise.code else 0
         chosen = {}
         for direction, examples in self.valid.items():
@@ -77,7 +78,8 @@ def read_data(
         f"{len(held_out.get(direction, ())):,} validation pairs"
         for direction in directions
     )
-    return TrainingData(store, held_out, "\n".join([str(cleaner.report), *totals]))
+    kept = [(corpus, cleaner.report.tally(corpus).kept) for corpus in train_corpora]
+    return TrainingData(store, held_out, "\n".join([str(cleaner.report), *totals]), kept)
 
 
 def require_pairs(data: TrainingData, directions: Sequence[Direction]) -> None:

@@ -16,7 +16,7 @@ class Display:
         self._console = Console(quiet=quiet, highlight=False, markup=False, emoji=False, soft_wrap=True)
         columns = TaskProgressColumn(), BarColumn(bar_width=16), TextColumn("{task.description}")
         self._bar = Progress(*columns, console=self._console, disable=quiet or not self._console.is_terminal)
-        self._task = self._bar.add_task("", total=1)
+        self._task = self._bar.add_task("starting", total=1)
         self._start, self._first_share, self._last_line = 0.0, 0.0, -float("inf")
 
     def say(self, text: str) -> None:

@@ -47,8 +47,8 @@ class TrainingSettings:
     seed: int = 1
     validations: int = 10
     """Spread evenly over the budget, the last at its end."""
-    validation_sentences: int = 2000
-    """For each direction."""
+    validation_sentences: int | None = None
+    """The most for each direction: 2,000 on a GPU and 300 on a CPU if unset."""
     checkpoint_seconds: float = 60.0
     cuda_graphs: bool = True
     compile: bool = False

@@ -28,11 +28,8 @@ _FIXED = (
 )
 _IDLE_WHEN_FINISHED = (
     *BUDGETS,
-    "micro_batch_tokens",
-    "checkpoint_seconds",
-    "cuda_graphs",
-    "compile",
-    "workers",
+    *("validations", "validation_sentences", "checkpoint_seconds"),
+    *("micro_batch_tokens", "cuda_graphs", "compile", "workers"),
 )
 
 

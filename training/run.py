@@ -141,13 +141,14 @@ class _Run:
 
     def _train(self, model: Model, checkpoint: Checkpoint) -> None:
         training, group, config = self.recipe.training, self.group, model.config.model
+        model.network.to(group.device)
         held_out = self.data.held_out(model, self.recipe)
         if share := self.data.share_too_long(model):
             self.display.say(
                 f"About {share:.2%} of the pairs are left out, being longer than "
                 f"model.max_length ({config.max_length} tokens)."
             )
-        stepper = Stepper(model.network.to(group.device), training, group)
+        stepper = Stepper(model.network, training, group)
         checkpoint.attach(stepper.state())
         if group.leads:
             (self.folder / SUMMARY).unlink(missing_ok=True)
@@ -155,7 +156,7 @@ class _Run:
                 save_checkpoint(checkpoint, self.folder)
         batcher = Batcher(model.vocabulary, config, training.batch_tokens, stepper.fixed_shapes)
         stream = BatchStream(self.data.store, batcher, self.recipe)
-        card = partial(write_card, model, checkpoint.settings, self.data.report, self.initial)
+        card = partial(write_card, model, checkpoint.settings, self.data, self.initial)
         loop = Loop(model, stepper, stream, held_out, checkpoint, self.folder, self.display, card)
         loop.run(validate_first=self.initial is not None and checkpoint.progress.steps == 0)
 

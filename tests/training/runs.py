@@ -29,6 +29,13 @@ RANDOM = [
 ]
 
 
+def write_corpus(folder, pairs, held_out, languages=("en", "vi")):
+    for name, part in (("train", pairs[held_out:]), ("valid", pairs[:held_out])):
+        for side, language in enumerate(languages):
+            (folder / f"{name}.{language}").write_text("".join(f"{pair[side]}\n" for pair in part), "utf-8")
+    return folder
+
+
 def run(corpus, out, *changes, recipe="tiny", directions=("en-vi",), device="cpu", **options):
     settings = load_recipe(recipe, [*SMALL, *changes] if "init" not in options else changes)
     return train(settings, directions, corpus / "train", corpus / "valid", out, device=device, **options)

@@ -9,7 +9,7 @@ from phraseattn.model.folder import load_model, save_model
 from phraseattn.training.initial import adapted_model
 from phraseattn.training.recipe import load_recipe
 from tests.toy import toy_model
-from tests.training.runs import log, run
+from tests.training.runs import log, run, write_corpus
 
 SHORT = [
     "training.steps=30",
@@ -63,10 +63,8 @@ def test_a_marian_model_gains_phrase_blocks_learns_and_resumes(separate, tmp_pat
     save_marian(tmp_path / "original", separate=separate)
     import_marian(tmp_path / "original", tmp_path / "marian")
     words = {"the": "der", "dog": "Hund", "sees": "sieht", "a": "ein", "house": "Haus"}
-    sentences = list(itertools.permutations(words, 4))
-    for name, part in (("train", sentences[4:]), ("valid", sentences[:4])):
-        (tmp_path / f"{name}.en").write_text("".join(" ".join(one) + "\n" for one in part))
-        (tmp_path / f"{name}.de").write_text("".join(" ".join(map(words.get, one)) + "\n" for one in part))
+    pairs = [(" ".join(one), " ".join(map(words.get, one))) for one in itertools.permutations(words, 4)]
+    write_corpus(tmp_path, pairs, held_out=4, languages=("en", "de"))
     options = {"recipe": "finetune", "directions": ["en-de"], "init": tmp_path / "marian"}
     changes = [*SHORT, "model.phrases=dsa", "noise.bpe_dropout=0.05", "noise.word_dropout=0.05"]
     for steps in (15, 30):

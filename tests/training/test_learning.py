@@ -24,7 +24,8 @@ PAPER_RECIPES = (
     "transformer-base transformer-big learning-phrase no-phrase ppc slot-attention phraseattn rnnsearch"
 )
 QUICK = [
-    "training.steps=100",
+    "training.steps=70",
+    "training.batch_tokens=100",
     "training.learning_rate=0.015",
     "training.validations=1",
     "training.validation_sentences=40",
@@ -38,7 +39,7 @@ QUICK = [
 def trained(toy, tmp_path_factory):
     """Both directions, by the command."""
     out = tmp_path_factory.mktemp("trained") / "animals"
-    changes = [*QUICK, "training.steps=300", "training.validations=2"]
+    changes = [*QUICK, "training.steps=300", "training.batch_tokens=200", "training.validations=2"]
     result = CliRunner().invoke(app, [*arguments(toy, out, *changes), "--direction", "vi-en"])
     assert result.exit_code == 0, result.exception
     return out, result.output
@@ -69,25 +70,27 @@ def test_a_run_leaves_its_progress_log_plot_and_card(trained):
     assert [entry["step"] for entry in log(out) if "bleu" in entry] == [150, 300]
     lines = ElementTree.parse(out / "curves.svg").iterfind(".//{*}polyline")
     assert [len(line.get("points").split()) for line in lines] == [len(losses), 2, 2, 2]
+    assert "/train | en-vi, vi-en | 4,000 | 1 |" in load_model(out).card
     assert json.loads((out / "summary.json").read_text())["steps"] == 300
     assert f"| en-vi | {log(out)[-1]['bleu_by_direction']['en-vi']:.2f} |" in load_model(out).card
 
 
 @pytest.mark.parametrize("recipe", PAPER_RECIPES.split())
-def test_every_architecture_learns(recipe, toy, tmp_path):
-    assert run(toy, tmp_path, *QUICK, recipe=recipe).best_bleu > 70
+def test_every_architecture_learns(recipe, easy, tmp_path):
+    steps = 150 if recipe == "rnnsearch" else 70
+    assert run(easy, tmp_path, *QUICK, f"training.steps={steps}", recipe=recipe).best_bleu > 85
     assert load_model(tmp_path).config.model.width == 32
 
 
-def test_adam_with_inverse_square_root_learns(toy, tmp_path):
+def test_adam_with_inverse_square_root_learns(easy, tmp_path):
     paper = [
         "training.optimiser=adam",
         "training.schedule=inverse-sqrt",
         "training.warmup_steps=30",
-        "training.steps=150",
+        "training.steps=120",
     ]
-    assert run(toy, tmp_path, *QUICK, *paper, recipe="transformer-base").best_bleu > 70
-    assert log(tmp_path)[-2]["learning_rate"] == pytest.approx(0.015 * (30 / 150) ** 0.5)
+    assert run(easy, tmp_path, *QUICK, *paper, recipe="transformer-base").best_bleu > 85
+    assert log(tmp_path)[-2]["learning_rate"] == pytest.approx(0.015 / 2)
 
 
 def test_the_best_weights_are_kept_not_the_last(few, tmp_path, monkeypatch):
@@ -180,7 +183,7 @@ def test_training_needs_only_the_core_libraries(few, tmp_path):
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("recipe", ["phraseattn", "rnnsearch"])
-def test_a_gpu_learns_and_resumes(recipe, toy, tmp_path):
-    run(toy, tmp_path, *QUICK, recipe=recipe, device="cuda")
-    summary = run(toy, tmp_path, *QUICK, "training.steps=400", recipe=recipe, device="cuda")
+def test_a_gpu_learns_and_resumes(recipe, easy, tmp_path):
+    run(easy, tmp_path, *QUICK, recipe=recipe, device="cuda")
+    summary = run(easy, tmp_path, *QUICK, "training.steps=400", recipe=recipe, device="cuda")
     assert summary.steps == 400 and summary.best_bleu > 90

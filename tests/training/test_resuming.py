@@ -69,10 +69,14 @@ def test_resuming_equals_not_stopping(variant, few, tmp_path, monkeypatch):
 
 
 def test_a_killed_run_resumes_and_leaves_no_workers(few, tmp_path):
-    changes, out = [*RANDOM, "training.steps=60"], tmp_path / "killed"
+    changes, out = [*RANDOM, "training.steps=40"], tmp_path / "killed"
     options = ["training.checkpoint_seconds=0", "training.workers=2"]
+
+    def has_trained():
+        return (checkpoint := load_checkpoint(out)) and checkpoint.progress.steps
+
     with subprocess.Popen(command(few, out, *changes, *options), stdout=subprocess.DEVNULL) as process:
-        wait_until(lambda: process.poll() is not None or ((out / "log.jsonl").exists() and log(out)))
+        wait_until(lambda: process.poll() is not None or has_trained())
         workers = psutil.Process(process.pid).children()
         process.kill()
 
@@ -83,7 +87,7 @@ def test_a_killed_run_resumes_and_leaves_no_workers(few, tmp_path):
             return True
 
     wait_until(lambda: all(map(has_ended, workers)), "the workers to end")
-    assert len(workers) == 2 and 0 < load_checkpoint(out).progress.steps < 60
+    assert len(workers) == 2 and 0 < load_checkpoint(out).progress.steps < 40
     run(few, out, *changes)
     run(few, tmp_path / "whole", *changes)
     assert_same_state(tmp_path / "whole", out)

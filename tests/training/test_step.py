@@ -61,8 +61,8 @@ class RecordingOnCpu(TorchDispatchMode):
 def batches(model, fixed_shapes=True):
     """Of two shapes in turn, some with empty rows."""
     rng, words = numpy.random.default_rng(0), ["the", "dog", "cat", "sees", "chó", "mèo"]
-    sides = ([" ".join(rng.choice(words, rng.integers(4, 15))) for _ in range(2)] for _ in range(29))
-    batcher = Batcher(model.vocabulary, model.config.model, 96, fixed_shapes)
+    sides = ([" ".join(rng.choice(words, rng.integers(6, 19))) for _ in range(2)] for _ in range(25))
+    batcher = Batcher(model.vocabulary, model.config.model, 120, fixed_shapes)
     found = list(batcher.batches(*batcher.encode([Example(*pair, Direction("en", "vi")) for pair in sides])))
     return [found[0], found[-1], found[1], found[-2]]
 
