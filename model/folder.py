@@ -85,11 +85,13 @@ def load_config(name_or_folder: str | Path) -> ModelConfig:
     with reading(path):
         data = json.loads(path.read_bytes())
         version = data.get("format_version") if isinstance(data, dict) else None
-        if not isinstance(version, int) or version < 1:
+        if version is None:
             raise ModelFolderError(
                 f"{path} has no format_version, so this is not a PhraseAttn model; "
                 "convert a Marian model with `phraseattn import`."
             )
+        if type(version) is not int or version < 1:
+            raise ValueError(f"format_version must be a whole number from 1, not {version!r}")
         if version > FORMAT_VERSION:
             raise ModelFolderError(
                 f"{path} has format version {version} and this release reads up to {FORMAT_VERSION}; "

@@ -107,6 +107,7 @@ def test_a_damaged_file_is_refused_by_name(kind, name, damage, tmp_path):
     [
         ("phraseattn", None, {"format_version": 2, "new": 1}, "config.json has format version 2 .* upgrade"),
         ("phraseattn", None, {"format_version": None}, "config.json has no format_version"),
+        ("phraseattn", None, {"format_version": "1"}, "config.json .* must be a whole number"),
         ("phraseattn", None, {"directions": ["en-fr"]}, "config.json .* no tag <2fr>"),
         ("phraseattn", None, {"directions": []}, "config.json .* at least one direction"),
         ("phraseattn", "model", {"widht": 16}, "config.json .* did you mean model.width"),

@@ -31,7 +31,7 @@ _MARKS = {
 }
 # Decoding runs a block ahead of the lines, so bad bytes are marked there and reported with their line.
 _UNDECODABLE = "\udcff"
-codecs.register_error("phraseattn.mark", lambda error: (_UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error("phraseattn.mark", lambda error: (_UNDECODABLE, error.end))
 
 
 def error_at(path: Path, line: int, problem: str) -> InputError:

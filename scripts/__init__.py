@@ -1,0 +1,1 @@
+"""Commands that are run from a checkout: `python -m scripts.NAME`."""

@@ -1,0 +1,87 @@
+"""The commands that split a corpus and build the models to ship."""
+
+import lzma
+import struct
+
+import pytest
+
+from phraseattn.model.folder import load_model
+from phraseattn.training.corpus import read_pairs, read_sentences
+from scripts import building
+from scripts.build_en_fr_de import EN_DE, EN_FR, build_en_fr_de, is_near_teacher
+from scripts.build_en_vi import EN_VI, VI_EN, build_en_vi, is_better
+from scripts.debian import PACKAGES
+from scripts.split_corpus import split
+from tests.corpus.samples import lines, write
+
+
+def test_a_split_loses_nothing_and_keeps_variants_of_a_source_together(tmp_path):
+    pairs = [(form.format(n), f"Mở {n}") for n in range(300) for form in ("Open {}", "open {}...")]
+    split([write(tmp_path, {"c.tsv": lines(pairs)})], EN_VI, tmp_path / "out", valid=0.1, test=0.2)
+    parts = [list(read_pairs(tmp_path / "out" / f"{name}.tsv", EN_VI)) for name in ("train", "valid", "test")]
+    assert sorted(pair for part in parts for pair in part) == sorted(pairs)
+    assert sum(len({target.split()[1] for _, target in part}) for part in parts) == 300
+    assert [len(part) / 600 for part in parts] == pytest.approx([0.7, 0.1, 0.2], abs=0.06)
+
+
+def test_the_conditions_for_shipping():
+    shipped = {(name, way): 20.0 for name in ("tst2012", "software", "tst2013") for way in (EN_VI, VI_EN)}
+    better = shipped | {("software", EN_VI): 30, ("software", VI_EN): 30, ("tst2013", EN_VI): 0}
+    assert is_better(better, shipped)
+    assert not is_better(shipped, shipped)
+    assert not is_better(better | {("tst2012", VI_EN): 19.9}, shipped)
+    assert is_near_teacher({EN_FR: 24, EN_DE: 30}, {EN_FR: 30, EN_DE: 25})
+    assert not is_near_teacher({EN_FR: 30, EN_DE: 18.9}, {EN_FR: 30, EN_DE: 25})
+
+
+def catalogue(pairs):
+    """As msgfmt writes one, less the hash table."""
+    strings = [text.encode() for side in zip(*pairs, strict=True) for text in side]
+    content, offset = struct.pack("<7I", 0x950412DE, 0, len(pairs), 28, 28 + 8 * len(pairs), 0, 0), 28
+    offset += 8 * len(strings)
+    for string in strings:
+        content += struct.pack("<2I", len(string), offset)
+        offset += len(string)
+    return content + b"".join(strings)
+
+
+@pytest.fixture
+def data(tmp_path):
+    def put(name, content):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+
+    for language, folder, names in [
+        ("vi", "iwslt15-en-vi", "train.tok tst2012 tst2013"),
+        ("fr", "iwslt17-en-fr", "ted-sample dev2010 tst2014 tst2015"),
+        ("de", "iwslt17-en-de", "dev2010 tst2014 tst2015"),
+    ]:
+        for name in names.split():
+            for side in ("en", language):
+                put(f"{folder}/{name}.{side}", f"{side} {name}\n".encode())
+        put(f"tatoeba/en-{language}.tsv.xz", lzma.compress(f"Go!\t{language} go!\n".encode()))
+        strings = catalogue([(f"File {n}", f"{language} {n}") for n in range(200)])
+        put(f"debian/inkscape/{language}/LC_MESSAGES/a.mo", strings)
+    for package in PACKAGES:
+        (tmp_path / "debian" / package).mkdir(exist_ok=True)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("steps", "name", "directions"), [(build_en_vi, "en-vi", 2), (build_en_fr_de, "en-fr-de", 4)]
+)
+def test_a_rehearsal_ends_with_a_model_and_its_card(steps, name, directions, data, monkeypatch, capsys):
+    def distill(corpus, teacher, out, device):
+        pairs = ((text, f"taught {text}") for text in read_sentences(corpus, *teacher.direction))
+        building.write_pairs(out, teacher.direction, pairs)
+
+    monkeypatch.setattr(building, "distill", distill)
+    monkeypatch.setattr(building, "_REHEARSAL_PAIRS", 2)
+    monkeypatch.setattr(building.systems, "translate", lambda _, test, *__: (test.sources, None))
+    steps(building.Build(data, data / "out", "teacher", "cpu", ["training.steps=1"], rehearsal=True))
+    model = load_model(data / "out" / name)
+    assert (model.config.name, len(model.config.pairs)) == (name, directions)
+    assert all(
+        text in model.card for text in ("non-commercial", "vlc-l10n", "condition for shipping", "Recipe")
+    )
+    assert "This was a rehearsal" in capsys.readouterr().out
