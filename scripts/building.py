@@ -26,10 +26,14 @@ from scripts.debian import PACKAGES, catalogues
 from scripts.split_corpus import split
 
 MOST_BYTES = 20_000_000
-TERMS = f"""**For non-commercial use only**, as TED's talks are under CC BY-NC-ND 3.0. They were translated by its \
-volunteers and collected by WIT³ (Cettolo, Girardi and Federico, 2012). Tatoeba's sentences are by its \
-contributors, under CC BY 2.0 FR. The software strings are by the translators of Debian's packages: \
-{", ".join(f"{package} ({licence})" for package, licence in PACKAGES.items())}."""
+TERMS = (
+    "**For non-commercial use only**, as TED's talks are under CC BY-NC-ND 3.0. They were translated by its "
+    "volunteers and collected by WIT³ (Cettolo, Girardi and Federico, 2012). Tatoeba's sentences are by its "
+    "contributors, under CC BY 2.0 FR. The software strings are by the translators of those of these Debian "
+    "packages that have the model's languages: "
+    + ", ".join(f"{package} ({licence})" for package, licence in PACKAGES.items())
+    + "."
+)
 
 _REHEARSAL_PAIRS = 12
 _REHEARSAL = (
