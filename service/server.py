@@ -19,6 +19,7 @@ from phraseattn.service.app import create_app
 from phraseattn.service.core import Service
 from phraseattn.service.logs import configure_logging
 from phraseattn.service.settings import PREFIX, Settings, unknown_variables
+from phraseattn.service.transport import WholeReplies
 from phraseattn.service.workers import Workers
 
 logger = logging.getLogger(__name__)
@@ -70,8 +71,8 @@ class _Server(uvicorn.Server):
         self._announced_draining = False
         config = uvicorn.Config(
             create_app(service),
-            # httptools puts no bound on a request's head. A character is up to 12 bytes in a URL.
-            http="h11",
+            http=WholeReplies,
+            # A character is up to 12 bytes in a URL.
             h11_max_incomplete_event_size=2**18 + 12 * settings.max_attention_characters,
             ws="none",
             lifespan="off",

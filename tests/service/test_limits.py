@@ -61,6 +61,11 @@ def test_a_declared_length_is_refused_before_any_of_the_body_is_sent(server):
         assert connection.recv(4096).startswith(b"HTTP/1.1 413")
 
 
+def test_a_head_that_never_ends_is_cut_off(server):
+    with connect(server) as connection, pytest.raises(ConnectionError):
+        connection.sendall(b"GET /attention?text=" + b"a" * 50 * 2**20)
+
+
 @pytest.mark.parametrize("path", BODY_ROUTES)
 def test_a_chunked_body_is_counted_while_it_is_read(guarded, path):
     method, field = BODY_ROUTES[path]

@@ -107,6 +107,12 @@ def test_repeated_sentences_come_from_the_cache_unless_it_is_off(server, guarded
         assert running.metric("cache_hits_total") - hits == 1 - decoded_again
 
 
+def test_a_reply_leaves_whole_so_that_a_proxy_can_repeat_what_a_killed_server_did_not_answer(guarded):
+    for _ in range(30):
+        with begin(guarded, "42") as connection:
+            assert connection.recv(4096).endswith(b"}]}")
+
+
 def test_a_hung_worker_fails_its_requests_and_liveness(guarded, background):
     with guarded.fault("hold"):
         waiting = background(translate, guarded, "a dog")
