@@ -1,5 +1,6 @@
 """Where strings become token ids: one model, one target language and one request's options."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -68,9 +69,11 @@ class Searcher:
     def count(self, text: str) -> int:
         return len(self._encode(text)) - self._overhead
 
-    def search(self, texts: Sequence[str]) -> Callable[[], list[Iterable[Candidate]]]:
+    def search(self, texts: Sequence[str], widest: bool = False) -> Callable[[], list[Iterable[Candidate]]]:
         self._cancellation.check()
         jobs = [self._job_for(text) for text in texts]
+        if widest:
+            jobs = [dataclasses.replace(job, beam_size=self._engine.settings.max_beam_size) for job in jobs]
         self._counted.clear()
         name, cache = self._engine.model.config.name, self._cache
         known = {job: found for job in jobs if (found := cache.get(name, job))} if cache.size else {}

@@ -49,12 +49,13 @@ def find_attachment(span: Span, plain: Mapped, passage: Passage) -> Attachment |
 
 def place(attachments: Sequence[Attachment], links: Sequence[Link], output: str) -> list[Span]:
     """For each in turn, the stretch of `output` that it replaces: nothing, or the space between two words."""
+    links = sorted(links)
     words = sorted({target for _, target in links}) or [(0, len(output))]
     stretches: list[Span] = []
     for number, attachment in enumerate(attachments):
         start, end = attachment.span
-        before = [(source, target) for source, target in sorted(links) if source[0] < start]
-        after = [(source, target) for source, target in sorted(links) if source[0] >= end]
+        before = [(source, target) for source, target in links if source[0] < start]
+        after = [(source, target) for source, target in links if source[0] >= end]
         if attachment.opens:
             closers = [other.span[0] for other in attachments[number + 1 : number + 2] if not other.opens]
             inside = [target for source, target in after if closers and source[0] < closers[0]]

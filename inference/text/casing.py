@@ -70,7 +70,8 @@ def read_case(
         and (lowered := _heading(text, model, language))
     ):
         changes = sorted(changes + lowered, key=lambda change: change[0].start())
-        casing = Casing(Style.TITLE, casing.stressed, casing.acronyms)
+        if any(new not in _MINOR for _, new in lowered):
+            casing = Casing(Style.TITLE, casing.stressed, casing.acronyms)
     if changes:
         sentence = sentence.edit((*word.span(), new) for word, new in changes if len(new) == len(word[0]))
         sentence = capitalise(sentence) if text.lstrip("\"'([")[:1].isupper() else sentence
@@ -165,15 +166,14 @@ def _heading(text: str, model: SentenceModel, language: str) -> list[tuple[regex
     ):
         return []
 
-    if all(word[0].lower() in minor for word in words[1:]):
-        return []
-
     def gain(word: str) -> int:
         return model.count(word) - model.count(word.lower())
 
     lowered = []
     for word, following in zip(words[1:], [*words[2:], None], strict=True):
         if word[0][1:] != word[0][1:].lower() or word[0].islower() or word[0].partition("'")[0] == "I":
+            continue
+        if word[0].lower() in minor and text[word.start() - 2] == ":":
             continue
         before_name = following is not None and following[0].istitle() and gain(following[0]) < 0
         if (

@@ -9,6 +9,7 @@ import regex
 from phraseattn.inference.text.languages import detected_code
 from phraseattn.inference.text.mapped import Mapped
 from phraseattn.inference.text.normalise import normalise
+from phraseattn.inference.text.vietnamese import is_vietnamese
 
 SAMPLE = 6000
 """Characters, taken from all over a long text."""
@@ -16,7 +17,6 @@ SAMPLE = 6000
 _NOT_PROSE = regex.compile(r"(?<!\S)[!-~]*?(?:[@_\\=$%#{}<>\d]|://|\w[./]\w)[!-~]*+")
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:'\p{L}+)?|[.!?\n]")
 _OTHER_SCRIPT = regex.compile(r"[^\p{Latin}\p{M}' ]")
-_VIETNAMESE = regex.compile(r"(?i)[ơưđĩũ\u1ea0-\u1ef9]")
 _WIDESPREAD = frozenset(("en", "vi", "fr", "de", "es", "it", "pt", "nl"))
 """On three or four words, a guess at any other language is more often wrong than right."""
 
@@ -29,6 +29,7 @@ class Evidence:
     shares: dict[str, int] = field(default_factory=dict)
     """The percentage of each language that was found."""
     certain: bool = False
+    """Clear beyond the doubt that a hint could raise."""
 
     @property
     def confidence(self) -> float:
@@ -40,8 +41,8 @@ class Evidence:
 class Choice:
     language: str
     guessed: bool = False
-    mixed: bool = False
-    """Whether some of the text is in another language."""
+    may_be_mixed: bool = False
+    """Whether the text is long enough for its sentences to be examined one by one."""
 
 
 def examine(texts: Iterable[str]) -> Evidence:
@@ -53,8 +54,8 @@ def examine(texts: Iterable[str]) -> Evidence:
     language, each = next(iter(shares), None), words.split()
     if not reliable or len(words) < 16:
         # Few words are enough where they have letters that only one language uses.
-        if _VIETNAMESE.search(words) and 5 * sum(not word.isascii() for word in each) >= 2 * len(each):
-            return Evidence(words, "vi", True, {"vi": shares.get("vi", 50)})
+        if is_vietnamese(words, 0.4):
+            return Evidence(words, "vi", True, {"vi": shares.get("vi", 50)}, certain=True)
         if 2 * len(_OTHER_SCRIPT.findall(words)) > len(words):
             return Evidence(words, language, language is not None, shares)
     clear = bool(reliable) and len(words) >= 16
@@ -86,7 +87,7 @@ def choose_languages(found: Sequence[Evidence], sources: Sequence[str], target: 
     for language, evidence in zip(clear, found, strict=True):
         guess = served.get(evidence.language or "")
         if language:
-            chosen.append(Choice(language, mixed=len(evidence.shares) > 1))
+            chosen.append(Choice(language, may_be_mixed=len(evidence.words) >= 40))
         elif rest and not (rest == target and guess in sources):
             chosen.append(Choice(rest))
         elif len(sources) == 1:
@@ -101,11 +102,9 @@ def choose_languages(found: Sequence[Evidence], sources: Sequence[str], target: 
 
 def is_foreign(sentence: str, language: str) -> bool:
     evidence = examine([sentence])
-    return (
-        evidence.clear
-        and detected_code(language) not in evidence.shares
-        and not _is_plausible(evidence.words, language)
-    )
+    if not evidence.clear or detected_code(language) in evidence.shares:
+        return False
+    return (evidence.certain or not evidence.words.isascii()) and not _is_plausible(evidence.words, language)
 
 
 def _clear_language(evidence: Evidence, served: dict[str, str], target: str) -> str | None:

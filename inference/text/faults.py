@@ -9,7 +9,7 @@ from phraseattn.inference.text.blocks import OBJECT
 from phraseattn.inference.text.mapped import Mapped
 
 _TOKEN = regex.compile(r"\w+")
-_STUTTER = regex.compile(r"([^\d\ufffc]{1,6}?)\1{5,}")
+_STUTTER = regex.compile(r"([^\d\s\ufffc]{1,6}?|[^\w\ufffc]{2,3}?)\1{5,}")
 _ASIDE = regex.compile(r" *(?:\([^()\d\ufffc]{1,40}(?:\)|$)|\[[^\[\]\d\ufffc]{1,40}(?:\]|$))")
 _DIRECTION = regex.compile(
     r"(?i)applau|laugh|music|cheer|video|audience|vỗ tay|cười|nhạc|khán giả|hoan hô|rires|beifall|gelächter|lachen"
@@ -19,20 +19,21 @@ _ITEM_END = regex.compile(r"[,;.!?] |[，、。]")
 _SYLLABIC = re.compile(r"[\u2e80-\ud7af]")
 _ENTITY = re.compile(r"& ?(?:amp ?; ?)*(?:amp|quot|apos|lt|gt|# ?\d+) ?;")
 _LONGEST_PHRASE = 8
-_LONGEST_LABEL = 12
-"""In words. A longer text without a full stop is a sentence that may gain one."""
+_LONGEST_LABEL = 8
+"""In words. A longer text that starts with a capital is a sentence, and may gain a full stop."""
 
 
 def without_loops(output: Mapped, source: str) -> Mapped:
     """Cuts a phrase that is repeated more often than any in the source. Returns `output` itself if none is."""
     words = output.text.lower().split()
-    if len(set(itertools.pairwise(words))) < len(words) - 1 and (runs := _runs(output.text)):
+    if len(set(itertools.pairwise(words))) < len(words) - 2 and (runs := _runs(output.text)):
         allowed = max((len(ends) for ends in _runs(source)), default=0)
         cuts = [(ends[max(1, allowed) - 1], ends[-1], "") for ends in runs if len(ends) > max(3, allowed + 1)]
         output = output.edit(cut for cut in cuts if OBJECT not in output.text[cut[0] : cut[1]])
     is_suspect = len(output.text) > 2 * len(source) or max(map(len, words), default=0) > 14
-    if is_suspect and _STUTTER.search(output.text) and not _STUTTER.search(source):
-        output = output.edit((found.end(1), found.end(), "") for found in _STUTTER.finditer(output.text))
+    if is_suspect:
+        stutters = [found for found in _STUTTER.finditer(output.text) if 3 * found[1] not in source]
+        output = output.edit((found.end(1), found.end(), "") for found in stutters)
     return output
 
 
@@ -61,13 +62,15 @@ def with_ending(output: Mapped, source: str, written: str, is_part: bool) -> Map
     wanted, found = (text[len(text.rstrip(".!?:;,")) :] for text in (source, output.text))
     if wanted == found and written.endswith(wanted):
         return output
-    if not wanted and not is_part and source.count(" ") >= _LONGEST_LABEL:
+    if not wanted and not is_part and source[0].isupper() and source.count(" ") >= _LONGEST_LABEL:
         return output
     if not wanted and not (source[-1].isalnum() or source[-1] == OBJECT):
         return output
     if not found and not (output.text[-1].isalnum() or output.text[-1] == OBJECT):
         return output
-    if (wanted, found) in (("", "?"), (".", "?")) or (not wanted and regex.search(r"\.\w\.$", output.text)):
+    if (found == "?" and wanted in ("", ".") and not is_part) or (
+        not wanted and regex.search(r"\.\w\.$", output.text)
+    ):
         return output
     ending = "…" if wanted == "..." and written.endswith("…") else wanted
     kept = output.text.removesuffix(found)

@@ -36,10 +36,10 @@ class Glossary:
                     f"The glossary entry {source[:40]!r} has an empty term; fill it in or remove it."
                 )
             if max(len(source), len(target)) > _LONGEST_TERM or regex.search(
-                r"[\p{Cc}\p{Zl}\p{Zp}]", plain + target.strip()
+                r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}]", plain + target.strip()
             ):
                 raise InputError(
-                    f"The glossary entry {source[:40]!r} must have terms of one line, without tabs, "
+                    f"The glossary entry {source[:40]!r} must have terms of one line of valid Unicode, without tabs, "
                     f"and of at most {_LONGEST_TERM} characters."
                 )
             key = ""

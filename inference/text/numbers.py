@@ -98,7 +98,7 @@ def restore_numbers(output: Mapped, numbers: Sequence[Number], source: str, targ
     written = {number.digits: number.written for number in numbers}
     owed = Counter(number.digits for number in numbers)
     edits, strangers = [], False
-    for match in _pattern(target).finditer(output.text):
+    for match in _pattern(source, target).finditer(output.text):
         digits = _digits(match[0])
         if digits in written:
             owed[digits] -= 1
@@ -115,13 +115,12 @@ def restore_numbers(output: Mapped, numbers: Sequence[Number], source: str, targ
     return output.edit(edits)
 
 
-def has_invented_number(output: str, source: str, language: str) -> bool:
-    """Whether the output has a number that neither digits nor words of the source account for."""
-    if language not in _COUNTING or not _DIGIT.search(output):
+def has_invented_number(output: str, text: str, source: str, target: str) -> bool:
+    """Whether the output has a number that neither digits nor words of the source text account for."""
+    if source not in _COUNTING or not _DIGIT.search(output):
         return False
-    known = {_digits(number) for number in re.findall(_NUMBER, source)}
-    strangers = {_digits(number) for number in re.findall(_NUMBER, output)} - known
-    return bool(strangers) and not _COUNTING[language].search(source)
+    given, written = (set(map(_digits, _pattern(source, target).findall(one))) for one in (text, output))
+    return not written <= given and not _COUNTING[source].search(text)
 
 
 def _is_spelled(number: str, text: str, language: str) -> bool:
@@ -136,8 +135,8 @@ def _digits(number: str) -> str:
 
 
 @functools.cache
-def _pattern(language: str) -> regex.Pattern[str]:
-    spaced = _SEPARATORS.get(language, ",")[0].isspace()
+def _pattern(*languages: str) -> regex.Pattern[str]:
+    spaced = any(_SEPARATORS.get(language, ",")[0].isspace() for language in languages)
     return regex.compile(f"{_SPACED_NUMBER}|{_NUMBER}" if spaced else _NUMBER)
 
 

@@ -38,7 +38,7 @@ class Task:
     glossary: Glossary | None = None
     alternatives: int = 0
     is_foreign: Callable[[str], bool] | None = None
-    """Given for a text in several languages: whether to leave a sentence as it is."""
+    """Given for a text that may be in several languages: whether to leave a sentence as it is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,7 +170,7 @@ def _like(written: str, term: Term) -> str:
 
 def capitalised(term: Term) -> str:
     """The target term at the start of a sentence. One with a case of its own, such as `iPhone`, keeps it."""
-    if term.target.split()[0].islower() and term.source.islower() and term.target != term.source:
+    if term.target.split()[0].islower() and term.target != term.source.lower():
         return term.target[0].upper() + term.target[1:]
     return term.target
 

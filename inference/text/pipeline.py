@@ -15,6 +15,8 @@ from phraseattn.inference.text.sentence_model import Candidate, SentenceModel
 from phraseattn.inference.text.writing import needs_alignment, write
 
 _SHORTEST_TO_SPLIT = 60
+_MOST_WIDENED = 8
+"""In one window. The widest beam is slow, and a long text has alternatives enough without it."""
 
 
 def translate_passages(
@@ -56,6 +58,7 @@ def _settle(
     sentences: Sequence[Sentence], found: Sequence[Iterable[Candidate]], window: int, may_split: bool = True
 ) -> list[Ranked]:
     chosen = [_choose(sentence, candidates) for sentence, candidates in zip(sentences, found, strict=True)]
+    _fill_alternatives(chosen)
     remedies = {
         index: remedy
         for index, readings in enumerate(chosen)
@@ -86,11 +89,29 @@ def _choose(sentence: Sentence, candidates: Iterable[Candidate]) -> list[Reading
     by_fault: dict[Fault | None, dict[str, Reading]] = {}
     for candidate in candidates:
         reading = read(sentence, candidate)
-        by_fault.setdefault(reading.fault, {}).setdefault(reading.output.text, reading)
+        by_fault.setdefault(reading.fault, {}).setdefault(reading.wording, reading)
         if len(by_fault.get(None, ())) == wanted:
             break
     least = None if None in by_fault else max(filter(None, by_fault), key=lambda fault: fault.value)
     return list(by_fault[least].values())[:wanted]
+
+
+def _fill_alternatives(chosen: list[list[Reading]]) -> None:
+    """A beam often holds one wording several times, in different pieces. A wider one finds more."""
+    wanted = 1 + chosen[0][0].sentence.passage.task.alternatives if chosen else 1
+    short = [readings for readings in chosen if len(readings) < wanted and not readings[0].fault]
+    short = [readings for readings in short if not readings[0].sentence.is_aside][:_MOST_WIDENED]
+    if not short:
+        return
+    sentences = [readings[0].sentence for readings in short]
+    found = _model(sentences).search([sentence.shown.text for sentence in sentences], widest=True)()
+    for readings, candidates in zip(short, found, strict=True):
+        best = readings[0]
+        known = {reading.wording: reading for reading in readings}
+        for reading in (read(best.sentence, candidate) for candidate in candidates):
+            if len(known) < wanted and not reading.fault and reading.candidate.score <= best.candidate.score:
+                known.setdefault(reading.wording, reading)
+        readings[1:] = sorted(list(known.values())[1:], key=lambda reading: -reading.candidate.score)
 
 
 def _remedy(reading: Reading, may_split: bool) -> tuple[str | None, list[Sentence]] | None:
@@ -110,8 +131,8 @@ def _remedy(reading: Reading, may_split: bool) -> tuple[str | None, list[Sentenc
         code, parts = "span_repaired", between(plain, cuts[1:], passage)
     elif may_split and len(plain.text) >= _SHORTEST_TO_SPLIT:
         code, parts = "sentence_split", segment.clauses(plain, passage, len(plain.text) * 3 // 4)
-    elif fault in (Fault.EMPTY, Fault.TOO_LONG) and (
-        fault is Fault.EMPTY or len(plain.text) < _SHORTEST_TO_SPLIT
+    elif fault in (Fault.UNUSABLE, Fault.TOO_LONG) and (
+        fault is Fault.UNUSABLE or len(plain.text) < _SHORTEST_TO_SPLIT
     ):
         return "untranslated", []
     else:

@@ -13,7 +13,7 @@ from phraseattn.inference.text.mapped import Mapped
 from phraseattn.inference.text.numbers import has_invented_number, restore_numbers
 from phraseattn.inference.text.sentence import Mark, Sentence
 from phraseattn.inference.text.sentence_model import Candidate
-from phraseattn.inference.text.vietnamese import mend_names
+from phraseattn.inference.text.vietnamese import ACCENTED, mend_names
 
 _JUNK = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffc\ufffd⁇]")
 _PLACEHOLDER = regex.compile(r"⟦\d*⟧?|⟧")
@@ -27,7 +27,7 @@ _LETTERS = regex.compile(r"\p{L}+")
 class Fault(Enum):
     """The gravest first. A reading with one of the first five is never returned."""
 
-    EMPTY = 0
+    UNUSABLE = 0
     LOST_SPAN = 1
     WRONG_ORDER = 2
     CHANGED_NUMBER = 3
@@ -49,6 +49,11 @@ class Reading:
     marks: list[Mark] = field(default_factory=list)
     fault: Fault | None = None
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def wording(self) -> tuple[str, ...]:
+        """Equal for readings that would be written alike."""
+        return self.output.text.lower().rstrip(".!?:;, "), *(mark.name for mark in self.marks)
 
 
 def read(sentence: Sentence, candidate: Candidate) -> Reading:
@@ -87,7 +92,14 @@ def _mend(reading: Reading) -> Fault | None:
     looped = output is not cleaned
     output = reading.output = output.sub(_SPACES, " ").strip()
     if not _CONTENT.search(output.text) and not (reading.marks and len(source) < 8):
-        return Fault.EMPTY
+        return Fault.UNUSABLE
+    if (
+        task.source == "vi"
+        and task.target == "en"
+        and ACCENTED.isdisjoint(source)
+        and not ACCENTED.isdisjoint(output.text)
+    ):
+        return Fault.UNUSABLE  # a model of both directions has turned English into Vietnamese
     if sentence.numbers:
         with_numbers = restore_numbers(output, sentence.numbers, task.source, task.target)
         if with_numbers is None:
@@ -102,7 +114,7 @@ def _mend(reading: Reading) -> Fault | None:
         return Fault.LOOP
     if faults.is_too_short(output.text, source):
         return Fault.TOO_SHORT
-    if has_invented_number(output.text, source, task.source):
+    if has_invented_number(output.text, source, task.source, task.target):
         return Fault.INVENTED_NUMBER
     return Fault.LOST_QUOTES if source.count('"') > 1 and _NO_QUOTES.fullmatch(output.text) else None
 

@@ -75,7 +75,7 @@ class Request:
         for document, choice in zip(documents, choices, strict=True):
             if choice.language in self.routes:
                 blocks.setdefault(choice.language, []).extend(
-                    (block, choice.mixed) for block in document.blocks
+                    (block, choice.may_be_mixed) for block in document.blocks
                 )
         sizes = (
             len(block.text) * len(self.routes[source]) for source in blocks for block, _ in blocks[source]
@@ -96,7 +96,7 @@ class Request:
         return results
 
     def _translate(self, blocks: list[tuple[Block, bool]], source: str, progress: Progress) -> list[Ranked]:
-        """Each block comes with whether its text is in several languages."""
+        """Each block comes with whether its text may be in several languages."""
         *before, last = self.routes[source]
         aligned = self.alignment or bool(before and any(block.marked for block, _ in blocks))
 

@@ -14,11 +14,13 @@ from phraseattn.inference.text.mapped import Mapped
 from phraseattn.inference.text.numbers import Number, find_numbers
 from phraseattn.inference.text.passage import Passage, Slot, occurrences
 from phraseattn.inference.text.spans import Kind
+from phraseattn.inference.text.vietnamese import is_vietnamese
 
 STAND_INS = tuple(f"X{number}" for number in range(1, 5))
 """For a model without placeholders: codes, which models tend to copy. Whether it did is checked."""
 MOST_MARKS = 6
 """Models are trained with a few placeholders in a sentence, and lose the thread among many."""
+MOST_ATTACHMENTS = 12
 MOST_TOKENS = 160
 """Whatever a model's configuration allows, it was trained on few sentences that are longer."""
 
@@ -71,7 +73,9 @@ def sentences_of(passage: Passage) -> Iterator[Sentence]:
     task = passage.task
     for cell in passage.cells():
         for plain in segment.sentences(cell, passage):
-            if task.is_foreign and task.is_foreign(plain.text):
+            # A model of both directions would turn Vietnamese into English, whatever it was asked for.
+            is_done = task.target == "vi" and is_vietnamese(plain.text, 0.6)
+            if is_done or (task.is_foreign and task.is_foreign(plain.text)):
                 passage.left_alone.append(passage.block.text[slice(*plain.extent)])
             elif any(map(str.isalpha, plain.text)) or any(slot.term for slot in _slots(plain, passage)):
                 numbers = find_numbers(plain.text, task.source, task.target)
@@ -118,7 +122,11 @@ def prepare(plain: Mapped, passage: Passage, is_part: bool = False, hold: bool =
         sentence = _build(plain, passage, names, is_part, hold)
         if sentence.marks and not names:
             parts = between(plain, [mark.span for mark in sentence.marks], passage)
-        elif len(sentence.marks) > len(names) or task.model.count(sentence.shown.text) > limit:
+        elif (
+            len(sentence.marks) > len(names)
+            or len(sentence.attachments) > MOST_ATTACHMENTS
+            or task.model.count(sentence.shown.text) > limit
+        ):
             parts = segment.clauses(plain, passage, length * 3 // 4)
         else:
             yield sentence

@@ -15,6 +15,10 @@ class Candidate:
     """Without the end mark."""
     reached_limit: bool = False
 
+    @property
+    def score(self) -> float:
+        return self.log_probability / (len(self.tokens) + 1)
+
 
 @dataclass(frozen=True, slots=True)
 class TokenAlignment:
@@ -41,8 +45,11 @@ class SentenceModel(Protocol):
     def count(self, text: str) -> int:
         """The tokens of a source text, without tags and the end mark."""
 
-    def search(self, texts: Sequence[str]) -> Callable[[], list[Iterable[Candidate]]]:
-        """Starts the work, and returns a function that waits for each text's candidates, best first."""
+    def search(self, texts: Sequence[str], widest: bool = False) -> Callable[[], list[Iterable[Candidate]]]:
+        """Starts the work, and returns a function that waits for each text's candidates, best first.
+
+        `widest` takes the widest beam that the engine has, in place of the request's.
+        """
 
     def align(self, pairs: Sequence[tuple[str, Candidate]]) -> list[TokenAlignment]: ...
 

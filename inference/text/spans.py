@@ -12,7 +12,7 @@ import regex
 
 from phraseattn.inference.text.numbers import is_ordinary
 from phraseattn.inference.text.sentence_model import SentenceModel, is_common
-from phraseattn.inference.text.vietnamese import LETTERS
+from phraseattn.inference.text.vietnamese import ACCENTED
 
 
 class Kind(Enum):
@@ -52,11 +52,12 @@ _PATTERNS = {
         | \[(?:[bius]|url|quote|code|color)(?:=[^\]\s\ufffc]{{1,200}})?\] | \\[nrt]""",
     "symbol": rf"""
         (?:(?={_EMOJI}|[0-9\#*]\ufe0f?\u20e3)\X)+
-        | (?<!\S)(?:[:;=]['-]?[()DPp]+|<3|\^_*\^|-_-|[xX]D|:[a-z0-9_+-]{{2,40}}:)(?![\w(])""",
+        | (?<!\S)[&_](?=\p{{Lu}}\p{{Ll}}+\b)
+        | (?<![^\s"])(?:[:;=]['-]?[()DPp]+|<3|\^_*\^|-_-|[xX]D|:[a-z0-9_+-]{{2,40}}:)(?![\w(])""",
     "handle": r"""
         (?<![\w&])[@\#]\w+(?:[-./@]\w+)* | (?<![\w:]):[a-z_]\w+ | (?<![\w-])(?:--[a-z][\w-]*(?:=\S*\w)?|-[a-zA-Z]\b(?!'))
-        | (?<![\w.])\.[a-zA-Z][\w-]+(?:[./][\w-]+)*(?<=(?:^|[\s("'*])\.\S{1,80}) | (?<![\w.])\.\d+\b(?<=(?:^|[\s(])\.\d+) | \*\.\w+ | \b[A-Z](?:\+\+|\#)""",
-    "telephone": r"(?<![\w.,+-])(?:\+\d{1,3}[ .-]?)?(?:\(\d{1,4}\)[ .-]?)?\d+(?:[ .-]\d{2,}|[.-]\d)+(?![\w/:]|[,-]\w)",
+        | (?<![\w.])\.[a-zA-Z][\w-]+(?:[./][\w-]+)*(?<=(?:^|[\s("'*])\.\S{1,80}) | (?<![\w.])\.\d+\b(?<=(?:^|[\s("])\.\d+) | \b\d{1,2}'\d{1,2}"? | \*\.\w+ | \b[A-Z](?:\+\+|\#)""",
+    "telephone": r"(?<![\w.,+-])(?:\+\d{1,3}[ .-]?)?(?:\(\d{1,4}\)[ .-]?)?\d+(?:[ .-]\d{2,}|[.-]\d)+(?![\w/:]|[,.-]\w)",
     "word": r"\w+(?:(?:[-./:+=]|\\(?![nrt])|::|->|(?<=\d),(?=\d))\w+)*(?:\([\w.,=]*\)(?<!\(e?s\)))?",
     "sign": r"[*|~^<>=\\{}⟦⟧\#@`]+",
 }
@@ -78,12 +79,13 @@ _LABEL = regex.compile(
     r"|rule|item|paragraph|bản|mục|điều|chương|hình|bảng|bước|phần)\s$"
 )
 _NAME_BEFORE = regex.compile(r"(?P<inside>[\w,] )?\b(?P<name>\p{Ll}*\p{Lu}\p{L}+) $")
+_NO_NOUN_AFTER = regex.compile(r" (?:and|or|is|was|has|will|can|does|now|adds|supports|requires)\b")
 _UNIT_AFTER = regex.compile(r"%| (?:[mb]illion|percent|times|triệu|tỷ|tỉ|lần)")
 _LETTERS_OR_SIGN = regex.compile(r"\p{L}{3,}+(?=\p{No}++(?!\w))|[\w\p{No}]+|\X")
 _LONGEST_WORD = 40
 _READABLE = frozenset(" \ufffc—–()")
 """Dashes and parentheses are dealt with a sentence at a time."""
-_READABLE_IN_VIETNAMESE = _READABLE | LETTERS
+_READABLE_IN_VIETNAMESE = _READABLE | ACCENTED
 """A rare letter may have no piece of its own, yet the model has read its bytes in training."""
 
 
@@ -148,8 +150,11 @@ def _is_identifier(
         return False
     if is_ordinary(number, "vi") and language != "en":  # thousands
         return False
-    name = _NAME_BEFORE.search(before)
-    return bool(_LABEL.search(before) or (name and (name["inside"] or not is_common(name["name"], model))))
+    if name := _NAME_BEFORE.search(before):
+        counts_nothing = _NO_NOUN_AFTER.match(text, match.end())
+        if name["inside"] or counts_nothing or not is_common(name["name"], model):
+            return True
+    return _LABEL.search(before) is not None
 
 
 def _unknown(text: str, start: int, end: int, language: str, model: SentenceModel) -> Iterator[Found]:

@@ -13,15 +13,19 @@ from phraseattn.inference.text.sentence_model import SentenceModel, is_common
 
 _TONES = ("", "\u0300", "\u0301", "\u0303", "\u0309", "\u0323")
 _VOWELS = unicodedata.normalize("NFC", "".join(vowel + tone for vowel in "aăâeêioôơuưy" for tone in _TONES))
-LETTERS = frozenset(f"{_VOWELS}đ{_VOWELS.upper()}Đ")
+ACCENTED = frozenset(f"{_VOWELS}đ{_VOWELS.upper()}Đ") - set("aeiouyAEIOUY")
 
+_OWN_LETTER = re.compile(r"[ơưĩũƠƯĨŨ\u1ea0-\u1ef9]|(?i:\bđ[ai]|chào|không)")
 _LATE_TONE = regex.compile(r"(?<![qQ])(?:[oO][àáảãạèéẻẽẹÀÁẢÃẠÈÉẺẼẸ]|[uU][ỳýỷỹỵỲÝỶỸỴ])(?!\w)|Ð")
 _EARLY_TONE = regex.compile(r"(?:[òóỏõọÒÓỎÕỌ][aeAE]|[ùúủũụÙÚỦŨỤ][yY])(?!\w)|Ð")
 
 _SYLLABLE = rf"(?=\p{{Lu}})(?i:ngh?|[cgknpt]h|gi|qu|tr|[bcdđghklmnprstvx])?(?i:[{_VOWELS}])[{_VOWELS}]{{0,2}}(?:ng|nh|ch|[cmnpt])?\b"
 _SURNAMES = "Nguyễn|Trần|Lê|Huỳnh|Phan|Đặng|Bùi|Đỗ|Ngô|Trịnh|Đinh|Trương"
 _SURNAMES_OR_WORDS = "Phạm|Hoàng|Vũ|Võ|Hồ|Dương|Lý|Đoàn|Lưu|Lương|Tạ"
-_TITLES = r"[Ôô]ng|[Bb]à|[Aa]nh|[Cc]hị|[Cc]ô|[Cc]hú|[Bb]ác|[Ee]m|[Tt]hầy|sĩ|tên là|tên tôi là|Tên tôi là|TS\.|GS\.|BS\."
+_TITLES = (
+    r"[Ôô]ng|[Bb]à|[Aa]nh|[Cc]hị|[Cc]ô|[Cc]hú|[Bb]ác|[Ee]m|[Tt]hầy|sĩ|tên là|[Tt]ên tôi là|(?:TS|GS|BS|Q|P)\."
+    r"|[Qq]uận|[Pp]hường|[Hh]uyện|xã"
+)
 _PERSON = regex.compile(
     rf"\b(?:(?:{_SURNAMES})(?: {_SYLLABLE}){{1,3}}|(?:{_SURNAMES_OR_WORDS})(?: {_SYLLABLE}){{2,3}}"
     rf"|(?<=\b(?:{_TITLES}) )(?!Tôi\b){_SYLLABLE}(?: {_SYLLABLE}){{0,3}})"
@@ -58,6 +62,14 @@ def respell(text: Mapped, model: SentenceModel | None = None) -> Mapped:
     if model and model.count("hòa hóa khỏe thủy") < model.count("hoà hoá khoẻ thuỷ"):
         return text.sub(_LATE_TONE, _move_tone)
     return text.sub(_EARLY_TONE, _move_tone)
+
+
+def is_vietnamese(text: str, share: float) -> bool:
+    """Whether the text has a letter of no other language, and accents on this share of its words."""
+    if text.isascii() or not _OWN_LETTER.search(text):
+        return False
+    words = text.split()
+    return sum(not word.isascii() for word in words) >= share * len(words)
 
 
 def find_names(text: str, source: str, target: str) -> Iterator[tuple[int, int, str | None]]:

@@ -31,7 +31,7 @@ class FakeModel:
     def count(self, text):
         return sum(1 + len(word) // 12 + 2 * word.isupper() + word.istitle() for word in text.split())
 
-    def search(self, texts):
+    def search(self, texts, widest=False):
         assert all(0 < self.count(text) <= self.max_tokens for text in texts)
         self.read += texts
         written = [[one] if isinstance(one := self.write(text), str) else one for text in texts]

@@ -83,7 +83,7 @@ def test_an_identity_translator_changes_nothing(kind):
         result = translate(text, FakeModel(**MODELS[kind]), alignment=seed % 2 == 0, window=1 + seed % 7)
         assert re.sub(" +", " ", result.text) == re.sub(" +", " ", text), seed
         assert layout(result.text) == layout(text), seed
-        assert {warning.code for warning in result.warnings} <= {"sentence_split"}, seed
+        assert {warning.code for warning in result.warnings} <= {"sentence_split", "mixed_languages"}, seed
         for link in result.alignment or ():
             assert text[slice(*link.source)] == result.text[slice(*link.target)], seed
 

@@ -1,0 +1,116 @@
+"""What the model writes is checked: numbers, names, loops and inventions."""
+
+import pytest
+
+from tests.text.fakes import FakeModel, translate
+
+
+def codes(result):
+    return [warning.code for warning in result.warnings]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "number", "written"),
+    [
+        ("en", "vi", "1,500", "1.500"),
+        ("en", "vi", "744.45", "744,45"),
+        ("en", "vi", "1,234,567.89", "1.234.567,89"),
+        ("en", "vi", "-5.5", "-5,5"),
+        ("en", "vi", "€1,299.99", "€1.299,99"),
+        ("en", "vi", "2.5kg", "2,5kg"),
+        ("en", "vi", "1.5 or 15", "1,5 or 15"),
+        ("en", "vi", "1,500 or 1.500", "1.500 or 1,500"),
+        ("en", "vi", "2024", "2024"),
+        ("en", "vi", "version 2.5", "version 2.5"),
+        ("en", "vi", "Python 3.11", "Python 3.11"),
+        ("vi", "en", "1.500", "1,500"),
+        ("vi", "en", "98.500.000", "98,500,000"),
+        ("vi", "en", "3,14", "3.14"),
+        ("vi", "en", "3.5", "3.5"),
+        ("vi", "en", "10,000", "10,000"),
+        ("vi", "en", "192.168.100.200", "192.168.100.200"),
+        ("en", "fr", "1,500.5", "1\u202f500,5"),
+        ("fr", "en", "1 500 000,5", "1,500,000.5"),
+        ("de", "en", "1.234,5", "1,234.5"),
+        ("en", "xx", "1,500.5", "1,500.5"),
+    ],
+)
+def test_a_number_takes_the_separators_of_the_target(source, target, number, written):
+    result = translate(f"it is {number} now", FakeModel(), source, target)
+    assert (result.text, result.warnings) == (f"it is {written} now", [])
+
+
+@pytest.mark.parametrize("wrong", ["1.600", "15.000", "", "1,500 1,500", "many"])
+def test_a_changed_number_is_held_fixed_in_a_second_search(wrong):
+    model = FakeModel(lambda text: text.replace("1,500", wrong))
+    result = translate("we have 1,500 books", model)
+    assert (result.text, codes(result)) == ("we have 1.500 books", ["number_repaired"])
+    assert model.read == ["we have 1,500 books", "we have ⟦0⟧ books"]
+
+
+def test_a_small_number_may_be_spelled_but_only_rightly():
+    assert translate("có 2 con chó", FakeModel(lambda text: "two dogs"), "vi", "en").text == "two dogs"
+    model = FakeModel(lambda text: "⟦0⟧ dogs" if "⟦" in text else "three dogs")
+    assert translate("có 2 con chó", model, "vi", "en").text == "2 dogs"
+
+
+def test_an_invented_number_is_avoided_or_doubted():
+    assert translate("it starts here", FakeModel(lambda text: ["bắt đầu 0", "bắt đầu"])).text == "bắt đầu"
+    assert codes(translate("it starts here", FakeModel(lambda text: "bắt đầu 0"))) == ["doubtful"]
+    assert codes(translate("twenty dogs", FakeModel(lambda text: "20 con chó"))) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong"), [("iPhone", "Iphone"), ("IBM", "TED"), ("Featherstonehaugh", "Featherstonhough")]
+)
+def test_a_miscopied_name_is_put_right(name, wrong):
+    text = f"we like {name} very much"
+    assert translate(text, FakeModel(lambda shown: shown.replace(name, wrong))).text == text
+
+
+@pytest.mark.parametrize(
+    ("output", "mended", "code"),
+    [
+        ("Cảm ơn. (Vỗ tay)", "Cảm ơn.", "invention_removed"),
+        ("[Tiếng cười] Cảm ơn.", "Cảm ơn.", "invention_removed"),
+        ("Cảm ơn (cười) bạn.", "Cảm ơn bạn.", "invention_removed"),
+        ("♫ Cảm ơn. ♫", "Cảm ơn.", "invention_removed"),
+        ("Cảm ơn" + " rất nhiều" * 20 + ".", "Cảm ơn rất nhiều.", "loop_stopped"),
+        ("Cảm ơn" + "," * 30 + " bạn.", "Cảm ơn, bạn.", "loop_stopped"),
+        ("", "Thank you.", "untranslated"),
+        ("Đây là một câu rất dài mà không ai từng nói hay viết ra cả.", "Thank you.", "untranslated"),
+    ],
+)
+def test_inventions_are_stopped(output, mended, code):
+    result = translate("Thank you.", FakeModel(lambda text: output))
+    assert (result.text, codes(result)) == (mended, [code])
+    assert "“Thank you.”" in result.warnings[0].message
+
+
+@pytest.mark.parametrize(
+    "text", ["Thank you (Applause) all.", "no no no no no no no no no no", "hahahahahahahahahaha"]
+)
+def test_what_the_source_has_is_no_invention(text):
+    result = translate(text)
+    assert (result.text, result.warnings) == (text, [])
+
+
+def test_a_sentence_that_lost_its_end_is_translated_in_parts():
+    text = "the dog runs to the river every morning, and the cat sleeps in the house all day"
+    result = translate(text, FakeModel(lambda shown: "dog" if shown == text else shown.upper()))
+    assert (result.text, codes(result)) == (text.upper(), ["sentence_split"])
+
+
+def test_an_escaped_ampersand_is_mended():
+    assert translate("you & me", FakeModel(lambda text: "bạn & amp; tôi")).text == "bạn & tôi"
+
+
+def test_a_model_of_both_directions_cannot_answer_in_the_source_language():
+    assert translate("Hello", FakeModel(lambda text: "Xin chào"), "vi", "en").text == "Hello"
+    result = translate("Mẹ tôi là bác sĩ. I am here.", FakeModel(str.upper))
+    assert (result.text, codes(result)) == ("Mẹ tôi là bác sĩ. I AM HERE.", ["mixed_languages"])
+
+
+def test_one_warning_speaks_for_all_sentences_of_its_kind():
+    (warning,) = translate("One. Two. Three.", FakeModel(lambda text: "")).warnings
+    assert warning.message.endswith("“One.” and 2 more.")

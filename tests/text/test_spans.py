@@ -1,0 +1,185 @@
+"""What is hidden from the model, and what is left for it to translate."""
+
+import pytest
+
+from tests.text.fakes import FakeModel, translate
+
+PROTECTED = r"""
+https://example.org/a/b?c=1&d=2#e
+https://en.wikipedia.org/wiki/Dog_(animal)
+www.example.org
+example.com/pricing
+localhost:8000/docs
+192.168.1.10:8080
+git@example.org:team/app.git
+john.o'neil+tag@sub.example.co.uk
+/etc/nginx/nginx.conf
+~/.bashrc
+../lib/app.js
+src/app/main.py
+C:\Program Files\My App\config.ini
+\\server\share
+README.md
+.gitignore
+@john_doe
+#MondayMotivation
+#12345
+--dry-run
+LOG_LEVEL=debug
+user_name
+getValue()
+std::vector
+C++
+ZX0099917
+COVID-19
+550e8400-e29b-41d4-a716-446655440000
+0.85.12
+v2.1
+1.2.3-rc.1
+12345678901
+007
+.5
++1 (555) 010-9999
+0900 000 0007
+4111 1111 1111 1111
+18:45
+12/03/2024
+2024-03-15T10:20:30Z
+km/h
+%s
+%5.2f
+%lld
+%@
+%1$s
+%(name)s
+%1
+%USER%
+%{count}
+{}
+{0}
+{name:>10}
+{{ user.name }}
+{% if x %}
+${HOME}
+$HOME
+$(date)
+<%= name %>
+:name
+`ls -l`
+&amp;
+⟦0⟧
+🎉
+👍🏽
+👨‍👩‍👧
+🇻🇳
+1️⃣
+:)
+漢字
+привет
+10³
+H₂O
+Nguyễn Văn An
+""".strip().split("\n")
+
+
+@pytest.mark.parametrize("span", PROTECTED)
+@pytest.mark.parametrize("sentence", ["we like {} very much", 'they said "{}", and left'])
+def test_a_span_is_one_placeholder_and_comes_back_exactly(span, sentence):
+    model = FakeModel(str.upper)
+    assert translate(sentence.format(span), model).text == sentence.upper().format(span)
+    assert model.read == [sentence.format("⟦0⟧")]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "and/or",
+        "he/she/they",
+        "well-known",
+        "e.g.",
+        "U.S.",
+        "9 a.m.",
+        "10-year-old",
+        "1990s",
+        "3rd",
+        "50% of",
+        "5kg",
+        "10-20",
+    ],
+)
+def test_ordinary_words_reach_the_model(words):
+    model = FakeModel()
+    translate(f"it is {words} here", model)
+    assert model.read == [f"it is {words} here"]
+
+
+@pytest.mark.parametrize(
+    "text", ["", " \t ", "-", "12345", "1,500.25", "🎉🎉", "{a} {b}", "https://example.org/a", "..."]
+)
+def test_what_has_no_words_needs_no_model(text):
+    model = FakeModel()
+    result = translate(text, model)
+    assert (result.text, result.score, result.models, model.read) == (text, None, [], [])
+
+
+def test_the_full_stop_after_an_address_belongs_to_the_sentence():
+    model = FakeModel()
+    translate("Go to https://example.org/a. Then write to a@b.org.", model)
+    assert model.read == ["Go to ⟦0⟧.", "Then write to ⟦0⟧."]
+
+
+def test_numbered_placeholders_may_move_but_unnumbered_ones_may_not():
+    def backwards(text):
+        return " ".join(reversed(text.split()))
+
+    assert translate("give %1$s to %2$s now", FakeModel(backwards)).text == "now %2$s to %1$s give"
+    result = translate("give %s to %d now", FakeModel(backwards))
+    assert result.text == "to %s give now %d"
+    assert [warning.code for warning in result.warnings] == ["span_repaired"]
+
+
+def test_a_later_candidate_that_keeps_the_order_saves_a_second_search():
+    model = FakeModel(lambda text: ["b ⟦1⟧ a ⟦0⟧ c", "a ⟦0⟧ b ⟦1⟧ c"])
+    result = translate("one %s two %d three", model)
+    assert (result.text, result.warnings, len(model.read)) == ("a %s b %d c", [], 1)
+
+
+def test_a_model_without_placeholders_copies_stand_ins_or_translates_around_them():
+    copying = FakeModel(str.upper, placeholders=())
+    assert translate("send {file} to me", copying).text == "SEND {file} TO ME"
+    assert copying.read == ["send X1 to me"]
+    result = translate(
+        "send {file} to me", FakeModel(lambda text: text.upper().replace("X1", "IT"), placeholders=())
+    )
+    assert result.text == "SEND {file} TO ME"
+    assert [warning.code for warning in result.warnings] == ["span_repaired"]
+
+
+def test_signs_that_cling_to_a_word_are_hidden_and_put_back():
+    model = FakeModel(str.upper)
+    text = "we like *red cars* and Apple™ fruit<br>today"
+    assert translate(text, model).text == "WE LIKE *RED CARS* AND APPLE™ FRUIT<br>TODAY"
+    assert model.read == ["we like red cars and Apple fruit today"]
+
+
+def test_a_model_that_has_no_parentheses_reads_an_aside_on_its_own():
+    model = FakeModel(str.upper, unknown="()")
+    result = translate("my sister (about 1.5 metres) is here.", model)
+    assert result.text == "MY SISTER (ABOUT 1,5 METRES) IS HERE."
+    assert model.read == ["about 1.5 metres", "my sister is here."]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown", "result"),
+    [
+        ("tôi ở TP. Hồ Chí Minh lâu", "tôi ở ⟦0⟧ lâu", "tôi ở Ho Chi Minh City lâu"),
+        ("tôi đến Đà Nẵng rồi", "tôi đến ⟦0⟧ rồi", "tôi đến Da Nang rồi"),
+        ("gặp Trần Thị Mai và chị Lan nhé", "gặp ⟦0⟧ và chị ⟦1⟧ nhé", None),
+        ("giá 5 triệu đồng.", "giá 5 triệu ⟦0⟧.", "giá 5 triệu dong."),
+        ("có 5 đồng nghiệp ở Thái Bình Dương và Hoa Kỳ", None, None),
+    ],
+)
+def test_vietnamese_names_are_not_translated_word_by_word(text, shown, result):
+    model = FakeModel()
+    assert translate(text, model, "vi", "en").text == (result or text)
+    assert model.read == [shown or text]
