@@ -1,12 +1,21 @@
 """The `phraseattn` command. Each command imports what it needs only when it runs."""
 
-import importlib
-import pkgutil
 import sys
-from pathlib import Path
 
 import typer
 
+from phraseattn.cli import (
+    attention,
+    compare,
+    distill,
+    evaluate,
+    export,
+    import_model,
+    serve,
+    study,
+    train,
+    translate,
+)
 from phraseattn.model.errors import PhraseAttnError
 
 app = typer.Typer(
@@ -15,12 +24,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.callback()(lambda: None)
-for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-    if module.name not in ("main", "__main__"):
-        command = getattr(importlib.import_module(f"phraseattn.cli.{module.name}"), "command", None)
-        if command:
-            app.command(module.name.removesuffix("_model"))(command)
+app.command("serve")(serve.command)
+app.command("translate")(translate.command)
+app.command("attention")(attention.command)
+app.command("train")(train.command)
+app.command("evaluate")(evaluate.command)
+app.command("compare")(compare.command)
+app.command("study")(study.command)
+app.command("export")(export.command)
+app.command("import")(import_model.command)
+app.command("distill")(distill.command)
 
 
 def main() -> None:
