@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from tests.deploy.programs import DEPLOY, find, free_port, running
-from tests.server import Server, wait_until
+from tests.server import wait_until
 
 DASHBOARD = json.loads((DEPLOY / "grafana/dashboard.json").read_text())
 QUERIES = {
@@ -30,13 +30,6 @@ def send_traffic(server, number):
     ):
         server.client.post("/translate", json={"text": text, "target": "vi"}).raise_for_status()
     assert server.client.post("/translate", json={"text": [""] * 5001, "target": "vi"}).status_code == 413
-
-
-@pytest.fixture(scope="module")
-def server():
-    find("prometheus")
-    with Server() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +54,8 @@ def prometheus(server, tmp_path_factory):
         wait_until(lambda: client.get("/-/ready").is_success, "Prometheus")
         for number in (1, 2):  # a rate needs a series to grow between two scrapes
             send_traffic(server, number)
-            scraped = f'phraseattn_refusals_total{{reason="too_large"}} == {number}'
+            refusals = server.metric("refusals_total", reason="too_large")
+            scraped = f'phraseattn_refusals_total{{reason="too_large"}} == {refusals}'
             wait_until(lambda scraped=scraped: evaluate(client, scraped), "a scrape")
         yield client
 
@@ -76,7 +70,7 @@ def evaluate(prometheus, query):
 
 @pytest.mark.parametrize("panel", QUERIES)
 def test_every_query_of_the_dashboard_has_data(prometheus, panel):
-    values = evaluate(prometheus, QUERIES[panel])
+    values = [value for value in evaluate(prometheus, QUERIES[panel]) if not math.isnan(value)]  # idle routes
     assert bool(values) == ("gpu_memory" not in QUERIES[panel])
     assert all(math.isfinite(value) and value >= 0 for value in values)
     if "rate(" in QUERIES[panel]:

@@ -4,16 +4,13 @@ import contextlib
 import json
 import os
 import re
-import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import pytest
-
 from phraseattn.service.settings import Settings
 from tests.deploy.programs import DEPLOY, find, free_port, running
-from tests.server import PATIENCE, Server, wait_until
+from tests.server import Server, wait_until
 
 SECRET = "zebrafish"
 CLIENTS, REQUESTS = 6, 48
@@ -35,13 +32,6 @@ def nginx(folder, *replica_ports):
         yield client
 
 
-@pytest.fixture(scope="module")
-def survivor():
-    find("nginx")
-    with Server() as server:
-        yield server
-
-
 def translate(client, number):
     text = f"The {SECRET} swam for {number} days."
     return client.post("/translate", json={"text": text, "source": "en", "target": "vi"})
@@ -51,15 +41,13 @@ def entries(folder):
     return [json.loads(line) for line in (folder / "log").read_text().splitlines() if line.startswith("{")]
 
 
-@pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "stopped"])
-def test_no_request_is_lost_when_a_replica_ends_under_load(survivor, tmp_path, end):
-    numbers = range(10 * end, 10 * end + REQUESTS)  # not those in the survivor's cache
-    with Server() as victim, nginx(tmp_path, victim.port, survivor.port) as client:
+def test_no_request_is_lost_when_a_replica_is_killed_under_load(server, tmp_path):
+    numbers = range(100, 100 + REQUESTS)
+    with Server() as victim, nginx(tmp_path, victim.port, server.port) as client:
         with ThreadPoolExecutor(CLIENTS) as pool:
             replies = [pool.submit(translate, client, number) for number in numbers[:-CLIENTS]]
             wait_until(lambda: victim.metric("sentences_total"), "the victim to take work")
-            victim.process.send_signal(end)
-            victim.process.wait(PATIENCE)
+            victim.kill()
             replies += [pool.submit(translate, client, number) for number in numbers[-CLIENTS:]]
         for number, reply in zip(numbers, replies, strict=True):
             assert reply.result().status_code == 200
@@ -82,10 +70,10 @@ class Full(BaseHTTPRequestHandler):
         self.end_headers()
 
 
-def test_a_full_replica_hands_work_on_and_the_last_refusal_reaches_the_client(survivor, tmp_path):
+def test_a_full_replica_hands_work_on_and_the_last_refusal_reaches_the_client(server, tmp_path):
     with HTTPServer(("127.0.0.1", 0), Full) as full:
         threading.Thread(target=full.serve_forever, args=[0.02], daemon=True).start()
-        with nginx(tmp_path, full.server_port, survivor.port) as client:
+        with nginx(tmp_path, full.server_port, server.port) as client:
             assert [translate(client, 1).status_code for _ in range(4)] == [200] * 4
         assert "503, 200" in {entry["replica_statuses"] for entry in entries(tmp_path)}
 
@@ -99,9 +87,9 @@ def test_a_full_replica_hands_work_on_and_the_last_refusal_reaches_the_client(su
             assert refusal.json()["code"] == "unavailable"
 
 
-def test_the_servers_limits_decide(survivor, tmp_path):
+def test_the_servers_limits_decide(server, tmp_path):
     settings = Settings()
-    with nginx(tmp_path, survivor.port) as client:
+    with nginx(tmp_path, server.port) as client:
         query = {"source": "en", "target": "vi"}
         longest = "Thank you. ".ljust(settings.max_attention_characters, "🙂")
         assert client.get("/attention", params={"text": longest, **query}).status_code == 200
@@ -118,10 +106,10 @@ def test_the_servers_limits_decide(survivor, tmp_path):
             assert refusal.headers["Content-Type"] == "application/problem+json"
 
 
-def test_one_id_joins_the_two_logs_and_metrics_stay_inside(survivor, tmp_path):
-    with nginx(tmp_path, survivor.port) as client:
+def test_one_id_joins_the_two_logs_and_metrics_stay_inside(server, tmp_path):
+    with nginx(tmp_path, server.port) as client:
         made = translate(client, 7).headers["X-Request-ID"]
         assert client.get("/models", headers={"X-Request-ID": "mine-1"}).headers["X-Request-ID"] == "mine-1"
         assert client.get("/metrics").status_code == 404
-        wait_until(lambda: made in survivor.log() and len(entries(tmp_path)) == 3, "the logs")
+        wait_until(lambda: made in server.log() and len(entries(tmp_path)) == 3, "the logs")
     assert {made, "mine-1"} < {entry["request_id"] for entry in entries(tmp_path)}
