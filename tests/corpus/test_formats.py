@@ -81,6 +81,7 @@ def test_a_format_is_known_without_its_extension(kind, tmp_path):
         ("c.jsonl", '{"en": "a", "vi": ["b"]}\n', "line 1: vi is not a string"),
         ("c.jsonl", '{"en": "a", "vi": "\\ud800"}\n', "line 1: vi has half of a surrogate"),
         ("c.jsonl", '{"left": "a", "right": "b"}\n', "line 1: no keys name two languages"),
+        ("c.json", '[{"en": "a", "vi": "b"}]', "line 1: this is a JSON array"),
         ("c.tmx", tmx(PAIRS).replace("&amp;", "&"), "c.tmx, line 7: this is not valid XML"),
         ("c.po", po(PAIRS[:1]) + 'msgid "a"\nmsgid "b"\nmsgstr "c"\n', "c.po, line 8: each msgid needs one"),
         ("c.po", po(PAIRS[:1]) + 'msgid "a"\n', "c.po, line 7: this entry lacks"),

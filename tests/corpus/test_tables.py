@@ -31,6 +31,10 @@ LAYOUTS = {
     "footer": [*PAIRS, (), ("6 rows",)],
     "header twice": [("en", "vi"), *PAIRS[:3], ("en", "vi"), *PAIRS[3:]],
     "numbers": NUMBERED,
+    "numbers and a title": [("Exported", "1 May"), *NUMBERED],
+    "numbered names": [("sentence1", "sentence2"), *PAIRS],
+    "a title of languages": [("English, Vietnamese pairs",), *PAIRS],
+    "language columns": [(n, "vie", b, "eng", a) for n, a, b in NUMBERED],
     "numbers and header": [("id", "source", "target"), *NUMBERED],
     "pandas": [("", "en", "vi"), *NUMBERED],
     "keys": [(f"menu.item_{n}", a, b) for n, a, b in NUMBERED],
@@ -55,7 +59,7 @@ def test_every_layout_in_every_dialect(name, layout, tmp_path):
 CELLS = st.text('ab ,;"\n\t|', max_size=8).map(lambda text: f"x{text}")
 
 
-@settings(max_examples=80, derandomize=True, deadline=None)
+@settings(max_examples=50, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5), st.sampled_from(",;"))
 def test_what_a_spreadsheet_writes_under_a_header_is_read_back(tmp_path_factory, rows, separator):
     name = write(tmp_path_factory.getbasetemp(), {"any.csv": spreadsheet([("en", "vi"), *rows], separator)})

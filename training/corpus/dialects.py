@@ -49,9 +49,11 @@ def find_dialect(path: Path) -> Dialect:
     if lines and (stated := re.fullmatch(r'"?sep=(.)"?', lines[0])):  # Excel's convention
         return Dialect(stated[1], quoted=True)
     ranks = {separator: _rank(lines, separator) for separator in SEPARATORS}
+    is_csv = plain_name(path).suffix.lower() == ".csv"
+    if not is_csv and ranks["\t"][1] > 0.5:
+        return Dialect("\t", _tabs_are_quoted(path))
     separator = max(ranks, key=lambda separator: ranks[separator])
     has_header, share = ranks[separator]
-    is_csv = plain_name(path).suffix.lower() == ".csv"
     if not has_header and share < (0.01 if is_csv else 0.7):  # sentences with a few commas are no table
         separator = "," if is_csv else "\t"
     return Dialect(separator, separator != "\t" or _tabs_are_quoted(path))
@@ -71,7 +73,7 @@ def _rank(lines: list[str], separator: str) -> tuple[bool, float]:
     # Sentences hold commas and semicolons, but hardly ever tabs, so tabs count however uneven the rows are.
     agreeing = widths.total() if separator == "\t" else max(widths.values(), default=0)
     share = agreeing / max(len(rows), 1)
-    return has_header, share + (separator == "\t" and share >= 0.5)
+    return has_header, share
 
 
 def _tabs_are_quoted(path: Path) -> bool:

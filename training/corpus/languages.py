@@ -47,6 +47,8 @@ def language_of(label: str, wanted: Collection[str] = ()) -> str | None:
 def role_of(label: str) -> str | None:
     """`source` or `target`, for a label that says which side it is and not which language."""
     words = _words(label)
+    if numbered := re.fullmatch(r"(?:sentence|text|col|column)_?([12])", label.strip().lower()):
+        return "source" if numbered[1] == "1" else "target"
     rest = [word for word in words if word not in _FILLERS]
     if len(rest) == 1:
         return _ROLES.get(rest[0])

@@ -1,13 +1,15 @@
 """Whether two files are in step, judged by their lines' lengths: a long sentence has a long translation."""
 
+import math
+
 import numpy
 from numpy.typing import NDArray
 
 Lengths = NDArray[numpy.uint16]
 
-_WINDOW = 100
-_CERTAINTY = 6.0
-"""In standard deviations. Chance reaches it in fewer than one window in ten million."""
+_BLOCK = 10
+_WINDOWS = (5, 10, 20)  # in blocks of lines
+_SHIFTS = ((0, 1), (1, 0), (0, 2), (2, 0))
 
 
 def misfits(first: Lengths, second: Lengths) -> NDArray[numpy.float32]:
@@ -23,19 +25,27 @@ def fits_clearly_better(these: NDArray[numpy.float32], those: NDArray[numpy.floa
 
 def first_slip(first: Lengths, second: Lengths) -> int | None:
     """The index near which a long run of lines starts to fit its neighbours' translations, not its own."""
-    windows = (len(first) - 2) // _WINDOW
-    if windows < 1:
+    blocks = (len(first) - 2) // _BLOCK
+    if blocks < min(_WINDOWS):
         return None
-    size = windows * _WINDOW
-    in_step = misfits(first[:size], second[:size]).reshape(windows, _WINDOW)
+    size = blocks * _BLOCK
+
+    def totals(values: NDArray[numpy.float32], window: int) -> NDArray[numpy.float64]:
+        return numpy.convolve(values.reshape(blocks, _BLOCK).sum(1), numpy.ones(window), "valid")
+
+    # In standard deviations: by Hoeffding's bound, chance reaches it in under one corpus in a thousand.
+    certainty = math.sqrt(2 * math.log(1000 * blocks * len(_SHIFTS) * len(_WINDOWS)))
+    in_step = misfits(first[:size], second[:size])
     starts = []
-    for a, b in ((0, 1), (1, 0), (0, 2), (2, 0)):
-        gains = in_step - misfits(first[a : a + size], second[b : b + size]).reshape(windows, _WINDOW)
-        total = gains.sum(1)
-        is_certain = total > _CERTAINTY * numpy.linalg.norm(gains, axis=1)
-        for window in numpy.flatnonzero(is_certain & (total > in_step.sum(1) / 2 + 5))[:1]:
-            start = max(0, window - 2)
-            starts.append(int(start * _WINDOW + gains[start : window + 1].cumsum().argmin()))
+    for a, b in _SHIFTS:
+        gains = in_step - misfits(first[a : a + size], second[b : b + size])
+        for window in (window for window in _WINDOWS if window <= blocks):
+            gain = totals(gains, window)
+            is_certain = gain > certainty * numpy.sqrt(totals(gains**2, window))
+            is_large = gain > totals(in_step, window) / 2 + 5
+            for block in numpy.flatnonzero(is_certain & is_large)[:1]:
+                start, end = max(0, block - window) * _BLOCK, (block + window) * _BLOCK
+                starts.append(int(start + gains[start:end].cumsum().argmin()))
     return min(starts, default=None)
 
 

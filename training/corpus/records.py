@@ -43,6 +43,8 @@ def _records(path: Path) -> Iterator[tuple[int, Record]]:
             value = json.loads(line, strict=False, parse_int=str, parse_float=str)
         except (ValueError, RecursionError):
             value = None
+        if line.strip() == "[" or (isinstance(value, list) and value and isinstance(value[0], dict)):
+            raise error_at(path, number, "this is a JSON array; convert it to JSON Lines with `jq -c '.[]'`")
         if isinstance(value, list):
             value = {str(place): item for place, item in enumerate(value, 1)}
         if not isinstance(value, dict):

@@ -62,8 +62,11 @@ def _filled(cells: list[str]) -> int:
 
 def _with_header(path: Path, dialect: Dialect, sample: list[Row], wanted: Wanted) -> _Table | None:
     full_rows = 0
-    for line, cells in sample[:_MOST_TITLE_ROWS]:
+    for index, (line, cells) in enumerate(sample[:_MOST_TITLE_ROWS]):
         places = wanted.labelled(path, cells)
+        following = (row for _, row in sample[index + 1 : index + 2] if row != cells)
+        if places and any(wanted.labelled(path, row) == places for row in following):
+            return None  # these are columns of language codes
         # Further down, only our own languages make a header: a word list may well hold "No" and "It".
         if places and (not full_rows or wanted.among(places)):
             return _Table(path, dialect, line, len(cells), places, cells)
@@ -79,8 +82,10 @@ def _without_header(path: Path, dialect: Dialect, sample: list[Row], wanted: Wan
     width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
     usual = [cells for _, cells in rows if len(cells) == width]
     columns = sentence_columns(usual, named=wanted.named_by(path) is not None)
-    order = wanted.order_in(path)
+    stated = wanted.labelled(path, usual[-1])  # as in Tatoeba's "7, eng, Hello., vie, Chào."
+    order = Direction(*stated) if len(stated) == 2 and width >= 4 else wanted.order_in(path)
     if columns is None:
         problem = f"over two columns hold text; add a header row that marks {order[0]} and {order[1]}"
         raise error_at(path, rows[0][0], problem)
-    return _Table(path, dialect, rows[0][0], width, dict(zip(order, columns, strict=True)), None)
+    first_line = next(line for line, cells in rows if len(cells) > max(columns))
+    return _Table(path, dialect, first_line, width, dict(zip(order, columns, strict=True)), None)
