@@ -6,18 +6,21 @@ import json
 from pathlib import Path
 
 from phraseattn.inference.text.formats.encodings import decode_stream
+from phraseattn.inference.text.languages import language_code, language_name
 from phraseattn.model.errors import InputError
 
-_HEADINGS = ("source", "term", "source term", "english", "vietnamese", "en", "vi")
-_TARGET_HEADINGS = ("target", "translation", "target term", "english", "vietnamese", "en", "vi")
+_NOT_TERMS = ("# ", "sep=")
 
 
-def read_glossary(path: Path) -> dict[str, str]:
+def read_glossary(path: Path, target: str) -> dict[str, str]:
+    """`target` is the language whose column, where a header names it, holds the translations."""
     try:
         text = "".join(decode_stream([path.read_bytes()], None))
     except InputError:
         raise InputError(f"The glossary {path} is not in UTF-8 or UTF-16: save it in one of them.") from None
-    return _from_json(text, path) if text.lstrip().startswith(("{", "[")) else _from_columns(text, path)
+    if text.lstrip().startswith(("{", "[")):
+        return _from_json(text, path)
+    return _from_columns(text, path, language_code(target))
 
 
 def _from_json(text: str, path: Path) -> dict[str, str]:
@@ -30,23 +33,39 @@ def _from_json(text: str, path: Path) -> dict[str, str]:
     return terms
 
 
-def _from_columns(text: str, path: Path) -> dict[str, str]:
-    lines = [line for line in text.splitlines() if line.strip() and not line.startswith(("# ", "sep="))]
+def _from_columns(text: str, path: Path, target: str) -> dict[str, str]:
+    lines = [line for line in text.splitlines() if not line.startswith(_NOT_TERMS)]
     delimiter = max("\t;,", key=lambda delimiter: sum(delimiter in line for line in lines))
     rows = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     terms: dict[str, str] = {}
+    columns = None
     try:
         for row in rows:
-            cells = [cell.strip() for cell in row if cell.strip()]
-            if not cells or cells[0].startswith(("# ", "sep=")):
+            cells = [cell.strip() for cell in row]
+            if not any(cells) or cells[0].startswith(_NOT_TERMS):
                 continue
-            if len(cells) != 2:
+            if not terms and not columns and (columns := _named_columns(cells, target)):
+                continue
+            chosen = [cell for at in columns or range(len(cells)) for cell in cells[at : at + 1] if cell]
+            if len(chosen) != 2:
                 raise csv.Error
-            if terms or cells[0].lower() not in _HEADINGS or cells[1].lower() not in _TARGET_HEADINGS:
-                terms[cells[0]] = cells[1]
+            terms[chosen[0]] = chosen[1]
     except csv.Error:
         raise InputError(
-            f"Line {rows.line_num} of the glossary {path} does not have two columns: "
-            "give a term and its translation, with a tab, a semicolon or a comma between them."
+            f"Line {rows.line_num} of the glossary {path} is not a term and its translation: "
+            "give two columns, or name two of them source and target in the first row."
         ) from None
     return terms
+
+
+def _named_columns(cells: list[str], target: str) -> tuple[int, int] | None:
+    """Where the term and its translation stand, if this row is a header."""
+    names = [cell.lower().removesuffix(" term") for cell in cells]
+    targets = ("target", "translation", target, language_name(target).lower())
+    translation = next((at for at, name in enumerate(names) if name in targets), None)
+    if translation is None:
+        return None
+    term = next((at for at, name in enumerate(names) if name in ("source", "term")), None)
+    if term is None and len(names) == 2 and names[translation] in targets[2:]:  # as in `vi,en`
+        term = 1 - translation
+    return None if term is None else (term, translation)

@@ -131,6 +131,8 @@ def test_a_broken_catalogue_is_refused_with_its_line(text):
         ("See {n, plural, one {# dog} other {{n} dogs}} at #1", ["See @ at #1", "@ dog", "@ dogs"]),
         ("{a, select, he {He {n, plural, other {# cats}}} other {No #1}}", ["He @", "@ cats", "No #1"]),
         ("Read <0>the terms</0> in <file>.<br>Thanks", ["Read the terms in @.", "Thanks"]),
+        ("Read **the** [terms](http://a/b) of `git log`", ["Read the terms of @"]),
+        ("\x1b[1mBold\x1b[0m words", ["Bold words"]),
         ("no cars | one car", ["no cars", "one car"]),
         ("  -a, --all=WHEN   show all\n", ["show all"]),
         ("This line is long enough to have been wrapped for its\nlength.\nshort\nline", [

@@ -89,12 +89,14 @@ def test_what_would_be_mangled_is_refused(content, name, format, cause):
         '{"dog": "chó", "a, b": "c"}'.encode(),
         "dog\tchó\n\n# a note\na, b\tc\n".encode(),
         'Source,Target\r\ndog, chó\r\n"a, b",c\r\n,\r\n'.encode("utf-16"),
+        "note\ttarget\tsource\nx\tchó\tdog\n\tc\ta, b".encode(),
+        "Vietnamese;English\nchó;dog\nc;a, b".encode(),
         codecs.BOM_UTF8 + "sep=;\ndog;chó;\na, b;c;".encode(),
     ],
 )
 def test_a_glossary_is_read_as_editors_and_spreadsheets_save_it(content, tmp_path):
     (tmp_path / "terms").write_bytes(content)
-    assert read_glossary(tmp_path / "terms") == {"dog": "chó", "a, b": "c"}
+    assert read_glossary(tmp_path / "terms", "vi") == {"dog": "chó", "a, b": "c"}
 
 
 @pytest.mark.parametrize(
@@ -104,4 +106,4 @@ def test_a_glossary_is_read_as_editors_and_spreadsheets_save_it(content, tmp_pat
 def test_a_broken_glossary_is_refused(content, cause, tmp_path):
     (tmp_path / "terms").write_bytes(content)
     with pytest.raises(InputError, match=cause):
-        read_glossary(tmp_path / "terms")
+        read_glossary(tmp_path / "terms", "vi")

@@ -33,6 +33,7 @@ from tests.documents.translators import identity, render, texts, translate
         ('<meta name=description content="one"><meta name=viewport content="two">', ["one"]),
         ("<input type=submit value=one placeholder=two><input value=three>", ["one", "two"]),
         ('<Note id="1">one <x id="2"/> two</Note><Note>three</Note>', ["one @ two", "three"]),
+        ("<iframe>a <b>b</b></iframe><a><svg>\n<path/>\n</svg> Home</a>", ["Home"]),
         ("the end &am", ["the end &am"]),
     ],
 )

@@ -43,7 +43,10 @@ def test_a_link_that_is_named_by_its_words_keeps_its_target(link):
 
 
 def test_a_link_whose_target_is_a_template_or_is_defined_elsewhere_keeps_it():
-    assert translate("a [b]({{< ref c >}}) [d][e]", "markdown") == "A [B]({{< ref c >}}) [D][e]"
+    assert (
+        translate("a [b]({{< ref c >}}{{< d >}}) [d][e]", "markdown")
+        == "A [B]({{< ref c >}}{{< d >}}) [D][e]"
+    )
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,8 @@ def test_a_script_without_spaces_is_cut_where_the_links_end():
 
 def test_unnumbered_placeholders_keep_their_order_and_named_ones_move():
     assert translate('["%s and %d"]', "json", reversing) == '["%s AND %d"]'
+    assert translate('["`%s` and %d"]', "json", reversing) == '["`%s` AND %d"]'
+    assert translate('["<a id=%s>b</a> c %d"]', "json", reversing) == '["<a id=%s>C</a> B %d"]'
     assert translate('["{a} and {b}"]', "json", reversing) == '["{b} AND {a}"]'
 
 

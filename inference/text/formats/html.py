@@ -23,8 +23,8 @@ _BOUNDARIES = _BLOCKS | _names("""audio base body button canvas caption col colg
     frameset head html iframe legend link meta noembed noframes noscript object optgroup option select tbody
     td template text textarea tfoot th thead title tr video""")
 _VOID = _names("area base br col embed frame hr img input link meta param source track wbr")
-_VERBATIM = _names("code kbd listing math pre rp rt samp script style sub sup svg textarea tt var xmp")
-_UNSEEN = _names("script style")
+_UNSEEN = _names("iframe noembed noframes plaintext script style")
+_VERBATIM = _names("code kbd listing math pre rp rt samp sub sup svg textarea tt var xmp")
 _STYLING = _names("abbr b big cite del dfn em font i ins mark q s small span strike strong u")
 # For a start tag: the open elements that it ends, and those beyond which it does not look.
 _CELLS, _LISTS = _names("td th"), _names("ul ol dl menu table")
@@ -123,7 +123,8 @@ class HtmlReader:
             if event == "text" and self.translating:
                 yield from scan(_IN_TEXT, read_entity, text, start, end)
             elif event == "text":
-                yield Token(Kind.POINT if self._open[-1][0] in _UNSEEN else Kind.ATOM, start, end)
+                kind = Kind.ORNAMENT if self._counts["svg"] else Kind.ATOM
+                yield Token(Kind.POINT if self._open[-1][0] in _UNSEEN else kind, start, end)
             elif event == "other":
                 yield Token(Kind.ATOM if text.startswith(("<?", "<![C"), start) else Kind.POINT, start, end)
             elif event == "unfinished":
@@ -167,9 +168,8 @@ class HtmlReader:
                 value = item.lastindex or 0
                 add(scan(_IN_TEXT, read_entity, text, *item.span(value)), _ESCAPES[value])
         if not is_empty:
-            self._open.append(
-                (name, translating and (name not in _VERBATIM or values.get("translate") == "yes"))
-            )
+            is_verbatim = name in _UNSEEN or (name in _VERBATIM and values.get("translate") != "yes")
+            self._open.append((name, translating and not is_verbatim))
             self._counts[name] += 1
             self.template.options.check_nesting(len(self._open))
 

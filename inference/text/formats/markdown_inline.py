@@ -17,7 +17,8 @@ from phraseattn.inference.text.formats.tokens import Escape, Kind, Token, named_
 Rule = Callable[[StateInline, bool], bool]
 
 _MATHS_OR_TEMPLATE = re.compile(
-    r"\$\$[^$]+\$\$|\$(?![\s\d])[^$\n`]+(?<!\s)\$(?!\d)|(?<!\]\()\{\{[^{}]*\}\}\}?|(?<!\]\()\{%[^{}]*%\}"
+    r"\$\$[^$]+\$\$|\$(?![\s\d])[^$\n`]+(?<!\s)\$(?!\d)|\{\{[^{}]*\}\}\}?|\{%[^{}]*%\}"
+    r"|\]\([^()\[\n{]*\{[{%][^()\[\n]*\)"
 )
 # What CommonMark reads as text, and common extensions do not.
 _IN_TEXT = re.compile(
@@ -118,6 +119,8 @@ def _token(node: Node, content: str, start: int, end: int) -> Token:
     if node.type.startswith(("em_", "strong_", "s_")):
         spare = f"<{node.tag}>" if kind is Kind.OPEN else f"</{node.tag}>"
         return Token(kind, start, end, node.markup, spare=spare)
+    if node.type == "verbatim" and content[start] == "]":  # a link whose target is a template
+        return Token(Kind.CLOSE, start, end)
     if node.type == "hardbreak" or content.startswith(("{%", "$$"), start):
         return Token(Kind.BOUNDARY, start, end)
     return Token(Kind.ORNAMENT if node.type == "image" else Kind.ATOM, start, end)

@@ -15,16 +15,19 @@ _CONVERSION = (
     r"(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?(?:<PRI\w+>|(?:hh|ll|[hlLqjztZEO](?=\w))?[a-zA-Z@])"
 )
 _NAMED = (
-    rf"%(?:\d+\$|\([^()]*\)|<(?!PRI)\w+>)[-+ #0']*{_CONVERSION}|%L?\d+(?![\w$*]|\.[\d*]|<PRI)%?|%\{{[^{{}}]*\}}"
+    rf"%(?:\d+\$|\([^()]*\)|<(?!PRI)\w+>)[-+ #0']*{_CONVERSION}"
+    rf"|%L?\d+(?![\w$*]|\.[\d*]|<PRI)%?|%\{{[^{{}}]*\}}"
     r"|'\{[^{}']*\}'|'[{}]'|\{\{[^{}]*\}\}\}?|\$?\{(?:[^{}]|\{[^{}]*\})*\}"
     r"|\$t\([^()]*\)|\$\w+\$?|@(?:\.\w+)?:[\w.]*\w"
-    r"|(?<![\w-])--?[a-zA-Z][\w-]*(?:\[?=[^\s%{]+)?"
+    r"|(?<![\w-])--?[a-zA-Z][\w-]*(?:\[?=[^\s%{]+)?|`[^`'\n]+`"
 )
 _CHOICE = r"\{\s*[\w.]+\s*,\s*(?P<choice>plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?"
 _SELECTOR = re.compile(r"\s*(?:\}|(?P<selector>=?[\w.-]+)\s*\{)")
 _TAG = r"</?(?P<tag>\w[\w:.-]*)(?:\s[^<>]*|/)?>"
+_MARKDOWN = r"(?P<open>\[(?=[^\[\]]*\]\([^()\s]*\))|(?<!\w)\*\*(?=\w))|(?P<close>\]\([^()\s]*\)|\*\*)"
 # The key that opens a menu item, as in `_File`, `Save &As` and `E&xit`.
 _MNEMONIC = re.compile(r"(?=[_&]?[A-Z])(?![A-Z]+[_&][A-Z])[^_&]{0,40}([_&])[^\W_](?!\w*;)[^_&]{0,40}")
+_UNNUMBERED = re.compile(r"(?<!%)%(?![%(]|\d+\$|<\w+>\w)[-+#\w.*<]|\{\}")
 _RUNS_ON = re.compile(r"[$@-].*\w|%L?\d+")
 """Placeholders that would take a word that touched them for a part of their name."""
 _WRAPPED_LINE = 50
@@ -48,7 +51,12 @@ def add_message(template: Template, message: Message, encode: Escape) -> None:
     """Adds the message and each of its ICU branches. `encode` writes a string as the file's syntax wants."""
     is_printf = _is_printf(message.flags)
     has_braces = "{" in message.text or any("brace" in flag or "java" in flag for flag in message.flags)
+    has_order = len(_UNNUMBERED.findall(message.text)) > 1
     for branch in _branches(message, template.options):
+        for token in branch.tokens if has_order else []:
+            # As in `%s` or <a href="%s">, which must not pass another such placeholder.
+            if token.kind is not Kind.TEXT and _UNNUMBERED.search(message.text, token.start, token.end):
+                token.kind = Kind.ORDERED
         closings = pair(branch.tokens)
         paired = {*closings, *closings.values()}
         tokens = [
@@ -57,7 +65,8 @@ def add_message(template: Template, message: Message, encode: Escape) -> None:
             else token
             for at, token in enumerate(branch.tokens)
         ]
-        escape = _Escape(encode, is_printf, has_braces, bool(closings), branch.is_plural)
+        has_tags = any(message.text[branch.tokens[opening].start] == "<" for opening in closings)
+        escape = _Escape(encode, is_printf, has_braces, has_tags, branch.is_plural)
         template.add(_find_wraps(template.source, relocate(tokens, message.offsets)), escape)
 
 
@@ -125,8 +134,9 @@ def _pattern(is_printf: bool, is_lisp: bool) -> re.Pattern[str]:
     unnamed = rf"%[-+ #0'I_^]*{_CONVERSION}|%[<>']" if is_printf else rf"%[-+#0]*{_CONVERSION}"
     unnamed += r"|\{(?:[:!][^{}]*)?\}" + (r"|~[\d,@:]*\S" if is_lisp else "")
     return re.compile(
-        rf"{_CHOICE}|(?P<spelled>(?<=\d)%%|'')|(?P<atom>%%|(?!\{{[:!}}])(?:{_NAMED}))|(?P<ordered>{unnamed}|[{{}}])|{_TAG}"
-        r"|(?P<boundary>[ \t]*[\x00-\x1f][\s\x00-\x1f]*|  +| \| )|&#?\w{1,32};|#"
+        rf"{_CHOICE}|(?P<spelled>(?<=\d)%%|'')|(?P<atom>%%|(?!\{{[:!}}])(?:{_NAMED}))"
+        rf"|(?P<ordered>{unnamed}|[{{}}])|{_TAG}|{_MARKDOWN}|(?P<point>[\0\x1b]\[[\d;]*m)"
+        r"|(?P<boundary>[ \t]*(?![\0\x1b]\[)[\x00-\x1f]\s*|  +| \| )|&#?\w{1,32};|#"
     )
 
 
@@ -137,6 +147,8 @@ def _token(match: re.Match[str], in_plural: bool) -> Token:
             return Token(Kind.BOUNDARY, *match.span())
         kind = Kind.ATOM if found.endswith("/>") else Kind.CLOSE if found[1] == "/" else Kind.OPEN
         return Token(kind, *match.span(), name)
+    if match["open"] or match["close"]:
+        return replace(named_kind(match), text="**" if found == "**" else "[")
     if match["spelled"]:
         return Token(Kind.SPELLED, *match.span(), found[0])
     if match["atom"] and _RUNS_ON.fullmatch(found) and not text[match.start() - 1 : match.start()].isalnum():

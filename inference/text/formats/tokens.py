@@ -3,7 +3,7 @@
 import enum
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 Escape = Callable[[str], str]
 """Writes plain text so that the format reads it as text. It must be picklable."""
@@ -95,4 +95,5 @@ def relocate(tokens: Iterable[Token], offsets: Sequence[int]) -> Iterator[Token]
                     Kind.TEXT, offsets[token.start + part.start()], offsets[token.start + part.end()], part[0]
                 )
         else:
-            yield replace(token, start=start, end=end)
+            token.start, token.end = start, end
+            yield token
