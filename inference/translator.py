@@ -59,7 +59,7 @@ class Translator:
 
     @classmethod
     def load(cls, *names_or_folders: str | Path, **options: Any) -> Self:
-        """These model folders or shipped models, or else all that are shipped. The options are the class's."""
+        """These folders or shipped models, or else all shipped ones. The options are the constructor's."""
         return cls([load_model(folder) for folder in names_or_folders or shipped_folders()], **options)
 
     def __enter__(self) -> Self:
@@ -198,8 +198,10 @@ class Translator:
 
 
 def _strings(texts: str | Iterable[str]) -> list[str]:
-    texts = [texts] if isinstance(texts, str | bytes) or not hasattr(texts, "__iter__") else list(texts)
-    for number, text in enumerate(texts, 1):
+    given: list[Any] = (
+        [texts] if isinstance(texts, str | bytes) or not isinstance(texts, Iterable) else [*texts]
+    )
+    for number, text in enumerate(given, 1):
         if not isinstance(text, str):
             raise InputError(
                 f"Text {number} is of type {type(text).__name__}; give a string or a list of strings."
@@ -210,4 +212,4 @@ def _strings(texts: str | Iterable[str]) -> list[str]:
             raise InputError(
                 f"Text {number} has half a surrogate pair at character {error.start}; send valid Unicode."
             ) from None
-    return texts
+    return given

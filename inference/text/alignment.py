@@ -15,7 +15,7 @@ SECOND_LINK = 0.25
 
 
 def link_words(sentence: Sentence, output: Mapped, alignment: TokenAlignment) -> list[Link]:
-    """Words of the block and of `output`. Each target word has a link; marks are linked where they are copied."""
+    """Words of the block and of `output`. Each target word has a link. Marks get theirs when copied."""
     shown = sentence.shown
     sources = [
         word.span()

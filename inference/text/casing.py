@@ -1,5 +1,6 @@
 """Capitals and headings are shown to the model as ordinary text, and their case is put back afterwards."""
 
+import dataclasses
 from dataclasses import dataclass
 from enum import Enum
 
@@ -14,10 +15,11 @@ _INNER_CAPITAL = regex.compile(r"\p{L}\p{Lu}")
 _NAME = regex.compile(r"\b[A-Za-z]+[A-Z][A-Za-z]*\b")
 _LONG_LOWER_WORD = regex.compile(r"(?<![\w'-])\p{Ll}{5}")
 _FIRST_LETTER = regex.compile(r"""^["'(\[¿¡]*\K\p{L}""")
-_MINOR = frozenset("a an and as at but by for from in into nor of on or per the to up via vs with".split())
-_STRESSED = frozenset(
-    "not no do don't all any and or but the you are is was can now new off on out yes too so my me we be big "
-    "bad hot top end one for did had has why how may our own try use get go".split()
+_MINOR = regex.compile("a|an|and|as|at|but|by|for|from|in|into|nor|of|on|or|per|the|to|up|via|vs|with")
+"""English words that a heading leaves in lower case."""
+_STRESSED = regex.compile(
+    "(?i)not|no|do|don't|all|any|and|or|but|the|you|are|is|was|can|now|new|off|on|out|yes|too|so|my|me|we|be"
+    "|big|bad|hot|top|end|one|for|did|had|has|why|how|may|our|own|try|use|get|go"
 )
 """Short English words whose capitals are stress. Others of this length, such as US and WHO, are acronyms."""
 
@@ -38,42 +40,24 @@ class Casing:
 
 
 _ORDINARY = Casing()
+_Change = tuple[regex.Match[str], str]
 
 
 def read_case(
     sentence: Mapped, model: SentenceModel, language: str, may_be_heading: bool
 ) -> tuple[Mapped, Casing]:
     """The sentence in ordinary case and of the same length, and how it was written."""
-    text, casing = sentence.text, _ORDINARY
-    changes: list[tuple[regex.Match[str], str]] = []
-    if _INNER_CAPITAL.search(text):
-        words = list(_WORD.finditer(text))
-        if text.isupper() and any(_is_stressed(word[0], model, len(words) > 1) for word in words):
-            changes, casing = [(word, _usual_form(word[0], model)) for word in words], Casing(Style.CAPITALS)
-        else:
-            stressed = _stressed(words, text, model)
-            changes = [(word, _usual_form(word[0], model)) for word in stressed]
-            taken = {word.start() for word in stressed}
-            rare = [
-                word
-                for word in _NAME.finditer(text)
-                if word.start() not in taken and _must_be_copied(word[0], model)
-            ]
-            style = Style.CAPITALS if text.isupper() else Style.ORDINARY
-            casing = Casing(
-                style, tuple(sentence.origin(*w.span()) for w in stressed), tuple(w.span() for w in rare)
-            )
-    if (
-        may_be_heading
-        and casing.style is Style.ORDINARY
-        and not _LONG_LOWER_WORD.search(text)
-        and (lowered := _heading(text, model, language))
-    ):
+    text = sentence.text
+    changes, casing = _capitals(sentence, model) if _INNER_CAPITAL.search(text) else ([], _ORDINARY)
+    if may_be_heading and casing.style is Style.ORDINARY and not _LONG_LOWER_WORD.search(text):
+        lowered = _heading(text, model, language)
         changes = sorted(changes + lowered, key=lambda change: change[0].start())
-        if any(new not in _MINOR for _, new in lowered):
-            casing = Casing(Style.TITLE, casing.stressed, casing.acronyms)
+        if any(not _is_minor(new, language) for _, new in lowered):
+            casing = dataclasses.replace(casing, style=Style.TITLE)
     if changes:
-        sentence = sentence.edit((*word.span(), new) for word, new in changes if len(new) == len(word[0]))
+        sentence = sentence.edit(
+            (word.start(), word.end(), new) for word, new in changes if len(new) == len(word[0])
+        )
         sentence = capitalise(sentence) if text.lstrip("\"'([")[:1].isupper() else sentence
     if (
         language != "vi"
@@ -90,8 +74,9 @@ def write_case(output: Mapped, style: Style, language: str) -> Mapped:
     if style is Style.CAPITALS:
         return output.sub(_WORD, str.upper)
     if style is Style.TITLE:
-        minor = _MINOR if language == "en" else ()
-        return output.sub(_WORD, lambda word: word if word in minor else word[0].upper() + word[1:])
+        return output.sub(
+            _WORD, lambda word: word if _is_minor(word, language) else word[0].upper() + word[1:]
+        )
     return output
 
 
@@ -113,6 +98,26 @@ def continue_sentence(output: Mapped, source: str, model: SentenceModel) -> Mapp
     return output if following.isupper() and following != "I" else output.sub(_FIRST_LETTER, str.lower)
 
 
+def _capitals(sentence: Mapped, model: SentenceModel) -> tuple[list[_Change], Casing]:
+    text = sentence.text
+    words = list(_WORD.finditer(text))
+    if text.isupper() and any(_is_stressed(word[0], model, len(words) > 1) for word in words):
+        return [(word, _usual_form(word[0], model)) for word in words], Casing(Style.CAPITALS)
+    stressed = _stressed(words, text, model)
+    taken = {word.start() for word in stressed}
+    names = [word for word in _NAME.finditer(text) if word.start() not in taken]
+    casing = Casing(
+        Style.CAPITALS if text.isupper() else Style.ORDINARY,
+        tuple(sentence.origin(*word.span()) for word in stressed),
+        tuple(word.span() for word in names if _must_be_copied(word[0], model)),
+    )
+    return [(word, _usual_form(word[0], model)) for word in stressed], casing
+
+
+def _is_minor(word: str, language: str) -> bool:
+    return language == "en" and _MINOR.fullmatch(word) is not None
+
+
 def _usual_form(word: str, model: SentenceModel) -> str:
     """The spelling that the model knows best: `PARIS` is `Paris`, and `DNA` stays."""
     if word.partition("'")[0] == "I":
@@ -124,9 +129,9 @@ def _is_stressed(word: str, model: SentenceModel, among_capitals: bool = False) 
     if len(word) < 2 or not word.isupper():
         return False
     if len(word) < 4 and word.isascii() and not among_capitals:
-        return word.lower() in _STRESSED
+        return bool(_STRESSED.fullmatch(word))
     known = is_common(word.partition("'")[0], model) or model.count(word.capitalize()) == 1
-    return word.lower() in _STRESSED or (
+    return bool(_STRESSED.fullmatch(word)) or (
         (known or 3 * model.count(word.lower()) <= len(word) + 1) and model.count(word) > 1
     )
 
@@ -155,14 +160,13 @@ def _must_be_copied(word: str, model: SentenceModel) -> bool:
     return regex.search("[a-z][A-Z]", word) is not None
 
 
-def _heading(text: str, model: SentenceModel, language: str) -> list[tuple[regex.Match[str], str]]:
+def _heading(text: str, model: SentenceModel, language: str) -> list[_Change]:
     """For a line in title case, the words to show in lower case. Names keep their capital."""
     words = list(_WORD.finditer(text))
-    minor = _MINOR if language == "en" else ()
     if (
         language == "de"
         or len(words) < 2
-        or any(word[0].islower() and word[0] not in minor for word in words)
+        or any(word[0].islower() and not _is_minor(word[0], language) for word in words)
     ):
         return []
 
@@ -173,11 +177,11 @@ def _heading(text: str, model: SentenceModel, language: str) -> list[tuple[regex
     for word, following in zip(words[1:], [*words[2:], None], strict=True):
         if word[0][1:] != word[0][1:].lower() or word[0].islower() or word[0].partition("'")[0] == "I":
             continue
-        if word[0].lower() in minor and text[word.start() - 2] == ":":
+        if _is_minor(word[0].lower(), language) and text[word.start() - 2] == ":":
             continue
         before_name = following is not None and following[0].istitle() and gain(following[0]) < 0
         if (
-            word[0].lower() in minor
+            _is_minor(word[0].lower(), language)
             or gain(word[0]) > 0
             or (gain(word[0]) == 0 and not before_name and is_common(word[0], model))
         ):

@@ -74,7 +74,7 @@ def choose_languages(found: Sequence[Evidence], sources: Sequence[str], target: 
     clear = [_clear_language(evidence, served, target) for evidence in found]
     weights: Counter[str] = Counter()
     for language, evidence in zip(clear, found, strict=True):
-        if language in sources:
+        if language and language in sources:
             weights[language] += len(evidence.words)
     if not weights and len(found) > 1:
         pooled = examine(

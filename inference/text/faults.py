@@ -6,13 +6,14 @@ import re
 import regex
 
 from phraseattn.inference.text.blocks import OBJECT
-from phraseattn.inference.text.mapped import Mapped
+from phraseattn.inference.text.mapped import Edit, Mapped
 
 _TOKEN = regex.compile(r"\w+")
 _STUTTER = regex.compile(r"([^\d\s\ufffc]{1,6}?|[^\w\ufffc]{2,3}?)\1{5,}")
 _ASIDE = regex.compile(r" *(?:\([^()\d\ufffc]{1,40}(?:\)|$)|\[[^\[\]\d\ufffc]{1,40}(?:\]|$))")
 _DIRECTION = regex.compile(
-    r"(?i)applau|laugh|music|cheer|video|audience|vỗ tay|cười|nhạc|khán giả|hoan hô|rires|beifall|gelächter|lachen"
+    r"(?i)applau|laugh|music|cheer|video|audience|vỗ tay|cười|nhạc"
+    r"|khán giả|hoan hô|rires|beifall|gelächter|lachen"
 )
 _NOTES = regex.compile(r" *[♪♫]+")
 _ITEM_END = regex.compile(r"[,;.!?] |[，、。]")
@@ -20,11 +21,11 @@ _SYLLABIC = re.compile(r"[\u2e80-\ud7af]")
 _ENTITY = re.compile(r"& ?(?:amp ?; ?)*(?:amp|quot|apos|lt|gt|# ?\d+) ?;")
 _LONGEST_PHRASE = 8
 _LONGEST_LABEL = 8
-"""In words. A longer text that starts with a capital is a sentence, and may gain a full stop."""
+"""In words. A longer text with a capital is a sentence, and may gain a full stop."""
 
 
 def without_loops(output: Mapped, source: str) -> Mapped:
-    """Cuts a phrase that is repeated more often than any in the source. Returns `output` itself if none is."""
+    """Cuts what is repeated more often than in the source. If nothing is, returns `output` itself."""
     words = output.text.lower().split()
     if len(set(itertools.pairwise(words))) < len(words) - 2 and (runs := _runs(output.text)):
         allowed = max((len(ends) for ends in _runs(source)), default=0)
@@ -45,7 +46,7 @@ def without_directions(output: Mapped, source: str) -> Mapped:
         return output
     asides = list(_ASIDE.finditer(output.text))
     spare = sum(output.text.count(mark) - source.count(mark) for mark in "([")
-    cuts = []
+    cuts: list[Edit] = []
     for aside in reversed(asides):
         stands_alone = regex.search(r"(?r)(?:^|[.!?])$", output.text[: aside.start()])
         if (
@@ -53,7 +54,7 @@ def without_directions(output: Mapped, source: str) -> Mapped:
             and not _DIRECTION.search(source)
             and (stands_alone or _DIRECTION.search(aside[0]))
         ):
-            cuts.append((*aside.span(), ""))
+            cuts.append((aside.start(), aside.end(), ""))
     return output.edit(reversed(cuts))
 
 

@@ -12,6 +12,7 @@ from phraseattn.model.errors import InputError
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _TOKEN = regex.compile(rf"[^\W{_UNSPACED}]+|[^ ]")
+_UNWRITABLE = regex.compile(r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}]")
 _LONGEST_TERM = 200
 
 
@@ -35,12 +36,10 @@ class Glossary:
                 raise InputError(
                     f"The glossary entry {source[:40]!r} has an empty term; fill it in or remove it."
                 )
-            if max(len(source), len(target)) > _LONGEST_TERM or regex.search(
-                r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}]", plain + target.strip()
-            ):
+            if max(len(source), len(target)) > _LONGEST_TERM or _UNWRITABLE.search(plain + target.strip()):
                 raise InputError(
-                    f"The glossary entry {source[:40]!r} must have terms of one line of valid Unicode, without tabs, "
-                    f"and of at most {_LONGEST_TERM} characters."
+                    f"Each term of the glossary entry {source[:40]!r} must be one line of valid Unicode, "
+                    f"without tabs, of at most {_LONGEST_TERM} characters."
                 )
             key = ""
             for token in _TOKEN.findall(plain):

@@ -59,4 +59,6 @@ class Mapped:
         if not pattern.search(self.text):
             return self
         matches = pattern.finditer(self.text)
-        return self.edit((*match.span(), new if isinstance(new, str) else new(match[0])) for match in matches)
+        return self.edit(
+            (match.start(), match.end(), new if isinstance(new, str) else new(match[0])) for match in matches
+        )

@@ -8,7 +8,7 @@ from phraseattn.inference.text.mapped import Mapped
 
 # Joiners stay inside emoji and in the scripts whose spelling needs them.
 _INVISIBLE = regex.compile(
-    r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u034f\u061c\u180e\u200b\u200e\u200f\u202a-\u202e"
+    r"\x1b(?!\[)|[\x00-\x08\x0e-\x1a\x7f-\x84\x86-\x9f\xad\u034f\u061c\u180e\u200b\u200e\u200f\u202a-\u202e"
     r"\u2060-\u2069\ufeff]+|(?<=^|[\p{Latin}\u0300-\u036f\x00-\x7f’])[\u200c\u200d]+"
 )
 _ACCENT = regex.compile(r"[\u0300-\u036f]")

@@ -1,4 +1,4 @@
-"""Ordinary numbers: the model may read them, but each must keep its value and take the target's separators."""
+"""Ordinary numbers: the model reads them, but each keeps its value and takes the target's separators."""
 
 import functools
 import re
@@ -102,7 +102,7 @@ def restore_numbers(output: Mapped, numbers: Sequence[Number], source: str, targ
         digits = _digits(match[0])
         if digits in written:
             owed[digits] -= 1
-            edits.append((*match.span(), written[digits]))
+            edits.append((match.start(), match.end(), written[digits]))
         else:
             strangers = True
     if source == "vi" and not strangers:  # where 1 is also typed for the article

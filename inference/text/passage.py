@@ -110,7 +110,7 @@ class Passage:
             inside.append(
                 replaced(first, last, (case(term) if case else _like(text, term)) if term else text, True)
             )
-        drafts = []
+        drafts: list[Draft] = []
         for first, last, draft in [*sorted(inside, key=lambda part: part[0]), (end, end, Draft(""))]:
             if first >= start:  # or else it lies in an aside
                 between = self.block.text[start:first]
@@ -180,7 +180,7 @@ def _is_within_character(cell: Mapped, index: int) -> bool:
 
 
 def _whole_characters(cell: Mapped, spans: list[Found]) -> list[Found]:
-    """Widens spans that begin or end inside what was one character, such as `…`, and joins any that then meet."""
+    """Widens spans that cut what was one character, such as `…`, and joins any that then overlap."""
     whole: list[Found] = []
     for start, end, kind in spans:
         while _is_within_character(cell, start):

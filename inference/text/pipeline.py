@@ -86,7 +86,7 @@ def _settle(
 def _choose(sentence: Sentence, candidates: Iterable[Candidate]) -> list[Reading]:
     """The best readings that have no fault, or else those with the least."""
     wanted = 1 + sentence.passage.task.alternatives
-    by_fault: dict[Fault | None, dict[str, Reading]] = {}
+    by_fault: dict[Fault | None, dict[tuple[str, ...], Reading]] = {}
     for candidate in candidates:
         reading = read(sentence, candidate)
         by_fault.setdefault(reading.fault, {}).setdefault(reading.wording, reading)

@@ -69,7 +69,7 @@ def _find_marks(reading: Reading) -> Fault | None:
     owed, edits = {mark.name: mark for mark in sentence.marks}, []
     for found in (_STAND_IN if "X1" in owed else _PLACEHOLDER).finditer(output.text):
         mark = owed.pop(found[0].upper(), None)
-        edits.append((*found.span(), OBJECT if mark else ""))
+        edits.append((found.start(), found.end(), OBJECT if mark else ""))
         reading.marks += [mark] if mark else []
     reading.output = output.edit(edits)
     if owed:

@@ -1,6 +1,5 @@
 """Finds the sentences of a line, and the clauses of a sentence. What lies between them is copied."""
 
-import itertools
 from collections.abc import Iterator
 
 import regex
@@ -11,21 +10,26 @@ from phraseattn.inference.text.mapped import Mapped
 from phraseattn.inference.text.passage import Passage, occurrences
 from phraseattn.inference.text.spans import Kind
 
-_BULLETS = regex.compile(
-    r" *(?:(?:[-+–—·]+|\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Zđ]|[ivx]{2,4}|[IVX]{2,4})[.)]|\[[ xX]\]) +|-(?=\p{L})|\d{1,2}(?:\.\d{1,2})+ +(?=\p{Lu}\p{Ll})){0,4}"
+_BULLET_FORMS = (
+    r"[-+–—·]+ +|-(?=\p{L})|\[[ xX]\] +",
+    r"\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Zđ]|[ivx]{2,4}|[IVX]{2,4})[.)] +",  # 1. (a) iv)
+    r"\d{1,2}(?:\.\d{1,2})+ +(?=\p{Lu}\p{Ll})",  # 2.1 Heading
 )
+_BULLETS = regex.compile(f" *(?:{'|'.join(_BULLET_FORMS)}){{0,4}}")
 _LINE_BREAK = regex.compile(r"(?<=\w)\ufffc++(?=\p{Lu})")
 """Markup such as `<br>` between a word and a capital."""
 _INNER_END = regex.compile(r"[.!?\p{Sentence_Terminal}].*\w")
 _ABBREVIATION = regex.compile(
-    r"(?<!\w)(?:T[Pp]|tp|TX|GS|Gs|PGS|Pgs|TS|Ts|TSKH|Th[Ss]|Th\.S|BS|Bs|KS|KTS|LS|NXB|Nxb|ĐH|tr|Mr|Mrs|Ms|Dr|St)\. *$"
+    r"(?<!\w)(?:T[Pp]|tp|TX|GS|Gs|PGS|Pgs|TS|Ts|TSKH|Th[Ss]|Th\.S|BS|Bs|KS|KTS|LS|NXB|Nxb|ĐH|tr"
+    r"|Mr|Mrs|Ms|Dr|St)\. *$"
 )
-"""Vietnamese ones, which the library lacks. Each comes before a name or a number, so never ends a sentence."""
+"""Vietnamese ones, which the library lacks. A name or a number follows each, so none ends a sentence."""
 _PAIRS = {'"': '"', "(": ")", "[": "]"}
 _CONJUNCTIONS = (
     "and|but|or|because|so|while|which|when|although|và|nhưng|hoặc|vì|nên|rồi|khi|mà"
     "|et|mais|ou|parce|und|aber|oder|weil|dass|y|pero|porque"
 )
+_SUBJECTS = "I|we|you|he|she|it|they|the|a|an|my|our|then|tôi|chúng|họ|anh|cô|ông"
 _BREAKS = [
     regex.compile(pattern)
     for pattern in (
@@ -33,7 +37,7 @@ _BREAKS = [
         r" *[;:] +| +-+ +| *— *| +– +|[；：]",
         rf", +(?=(?:{_CONJUNCTIONS}) )",
         r", +|[，、]",
-        r" +(?=(?:and|but|và|nhưng|rồi) (?:I|we|you|he|she|it|they|the|a|an|my|our|then|tôi|chúng|họ|anh|cô|ông) )",
+        rf" +(?=(?:and|but|và|nhưng|rồi) (?:{_SUBJECTS}) )",
         rf" +(?=(?:{_CONJUNCTIONS}) )",
         r" +",
         r"(?<=\ufffc)|(?=\ufffc)|(?<=[^\w.,])",
@@ -93,9 +97,7 @@ def clauses(sentence: Mapped, passage: Passage, size: int) -> Iterator[Mapped]:
         end = after = high
         for pattern in _BREAKS:
             nearby = pattern.finditer(text, low, high + 20)
-            if cuts := [
-                cut.span() for cut in itertools.takewhile(lambda cut, high=high: cut.start() <= high, nearby)
-            ]:
+            if cuts := [cut.span() for cut in nearby if cut.start() <= high]:
                 end, after = min(cuts, key=lambda cut: abs(cut[0] - middle))
                 break
         while after < len(text) and sentence.origins[after] == sentence.origins[after - 1]:

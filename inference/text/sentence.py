@@ -101,7 +101,7 @@ def _without_asides(plain: Mapped, passage: Passage) -> Mapped:
     spans = [aside.span() for aside in _ASIDE.finditer(plain.text)]
     for start, end in spans:
         passage.slots[plain.origins[start]] = Slot(*plain.origin(start, end), Kind.SYMBOL)
-    return segment.trim(plain.edit((*span, OBJECT) for span in spans), passage)
+    return segment.trim(plain.edit((start, end, OBJECT) for start, end in spans), passage)
 
 
 def prepare(plain: Mapped, passage: Passage, is_part: bool = False, hold: bool = False) -> Iterator[Sentence]:

@@ -1,7 +1,4 @@
-"""Finds what must come through exactly: addresses, placeholders, codes, emoji and unknown characters.
-
-Every pattern is anchored at the start of a word or bounded, so the time is linear in the text.
-"""
+"""Finds what must come through exactly: addresses, placeholders, codes, emoji and unknown characters."""
 
 import re
 import unicodedata
@@ -10,6 +7,7 @@ from enum import Enum
 
 import regex
 
+from phraseattn.inference.text.forms import ANY_FORM, WORD_FORM
 from phraseattn.inference.text.numbers import is_ordinary
 from phraseattn.inference.text.sentence_model import SentenceModel, is_common
 from phraseattn.inference.text.vietnamese import ACCENTED
@@ -23,55 +21,16 @@ class Kind(Enum):
 
 Found = tuple[int, int, Kind]
 
-_TAIL = r"""(?:[^\s<>"()\[\]\ufffc]|\([^\s<>"()\ufffc]{0,200}\)|\[[^\s<>"\[\]\ufffc]{0,200}\])"""
-_NOT_PUNCTUATION = r"(?<![.,;:!?'*—。，])"
-_INSIDE = r"[^{}\n\r\ufffc]"
-_CONVERSION = r"[-+#0']{0,4}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh|ll|[hlLzjt])?[a-zA-Z@]"
-_NAME = r"[\w.@%+~=*$-]"
-_EMOJI = r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}]"
-_PATTERNS = {
-    "address": rf"""
-        (?<![\w+.-])(?i:[a-z][a-z0-9+.-]{{0,20}}://|www\.|mailto:|tel:|urn:|doi:|data:(?=\w+/)){_TAIL}+{_NOT_PUNCTUATION}
-        | (?<![\w.+%'-])\w[\w.+%'-]{{0,80}}@[\w-]+(?:\.[\w-]+)*(?::[\w~/]{_TAIL}*{_NOT_PUNCTUATION})?
-        | (?<![\w.-])(?:(?:[a-zA-Z0-9-]{{1,63}}\.){{1,8}}(?:[a-z]{{2,12}}|\d{{1,3}}(?=:))|localhost)
-          (?=:\d|/|\?\w+=){_TAIL}+{_NOT_PUNCTUATION}""",
-    "path": rf"""
-        (?<![\w\\])(?:[A-Za-z]:|\\|%\w{{1,40}}%|\.\.?|HK[A-Z_]+)\\
-          (?:{_NAME}+(?:\ [\p{{Lu}}(][\w().-]*){{0,3}}\\)*{_NAME}*{_NOT_PUNCTUATION}
-        | (?<![\w/.<\ufffc}}])(?:~|\.\.?|[A-Z]:|\$\w+)?(?:/{_NAME}+)+/?{_NOT_PUNCTUATION}""",
-    "placeholder": rf"""
-        \$?\{{\{{\{{?{_INSIDE}{{0,200}}\}}\}}\}}? | <%[^%\n\r\ufffc]{{0,200}}%> | \[\[[^\]\n\r\ufffc]{{1,80}}\]\]
-        | [$\#%]?\{{(?![:!}}])(?:{_INSIDE}|\{{{_INSIDE}{{0,80}}\}}){{1,200}}\}}
-        | %(?:\d{{1,2}}\$|\([\w.-]{{1,80}}\)|<\w{{1,80}}>){_CONVERSION} | %[A-Za-z_]\w{{2,40}}% | %%
-        | %\d{{1,2}}(?![\w.$]|\.\d) | %\d{{1,2}}(?=\.(?!\d))
-        | \$\([^()\n\r\ufffc]{{1,80}}\) | (?<!\w)\$[A-Za-z_]\w*\$? | ⟦[^⟦⟧\s\ufffc]{{0,8}}⟧
-        | `[^`\n\r\ufffc]{{1,200}}` | &(?:[a-zA-Z]{{2,10}}|\#x?[0-9a-fA-F]{{1,6}}); | \[\d{{1,3}}\]""",
-    "unnumbered": rf"""
-        \{{(?:[:!]{_INSIDE}{{0,40}})?\}} | (?<!\d)%{_CONVERSION} | %{_CONVERSION}(?!\w)
-        | </?\w[\w:.-]{{0,40}}(?:\ [\w:-]+=[^<>\n\r\ufffc]{{0,300}})?\ ?/?> | \[/\w{{1,12}}\]
-        | \[(?:[bius]|url|quote|code|color)(?:=[^\]\s\ufffc]{{1,200}})?\] | \\[nrt]""",
-    "symbol": rf"""
-        (?:(?={_EMOJI}|[0-9\#*]\ufe0f?\u20e3)\X)+
-        | (?<!\S)[&_](?=\p{{Lu}}\p{{Ll}}+\b)
-        | (?<![^\s"])(?:[:;=]['-]?[()DPp]+|<3|\^_*\^|-_-|[xX]D|:[a-z0-9_+-]{{2,40}}:)(?![\w(])""",
-    "handle": r"""
-        (?<![\w&])[@\#]\w+(?:[-./@]\w+)* | (?<![\w:]):[a-z_]\w+ | (?<![\w-])(?:--[a-z][\w-]*(?:=\S*\w)?|-[a-zA-Z]\b(?!'))
-        | (?<![\w.])\.[a-zA-Z][\w-]+(?:[./][\w-]+)*(?<=(?:^|[\s("'*])\.\S{1,80}) | (?<![\w.])\.\d+\b(?<=(?:^|[\s("])\.\d+) | \b\d{1,2}'\d{1,2}"? | \*\.\w+ | \b[A-Z](?:\+\+|\#)""",
-    "telephone": r"(?<![\w.,+-])(?:\+\d{1,3}[ .-]?)?(?:\(\d{1,4}\)[ .-]?)?\d+(?:[ .-]\d{2,}|[.-]\d)+(?![\w/:]|[,.-]\w)",
-    "word": r"\w+(?:(?:[-./:+=]|\\(?![nrt])|::|->|(?<=\d),(?=\d))\w+)*(?:\([\w.,=]*\)(?<!\(e?s\)))?",
-    "sign": r"[*|~^<>=\\{}⟦⟧\#@`]+",
-}
-_SPAN = regex.compile("|".join(f"(?P<{name}>{body}\n)" for name, body in _PATTERNS.items()), regex.VERBOSE)
-_WORD = regex.compile(f"(?P<word>{_PATTERNS['word']})")
 _KINDS = {"unnumbered": Kind.ORDERED, "symbol": Kind.SYMBOL, "sign": Kind.SYMBOL}
 _PLAIN_WORDS = re.compile(r"""(?:"?[^\W\d_]{1,40}+(?:['-][^\W\d_]{1,20}+)?+[,.;:!?"']*+(?: |$)|-- )*+""")
-"""Most sentences are this and no more, which is ten times quicker to see than that they have no span."""
+"""Most sentences are this and no more, which is quicker to see than that they have no span."""
 _QUANTITY = regex.compile(
     r"(?:\p{L}?\p{Ll}+-)*(?P<number>\d+(?:[.,]\d+)*)(?:-(?P<number>\d+(?:[.,]\d+)*))?"
     r"(?:\p{L}{1,3}|[ap]\.m)?(?:[-/]\p{Ll}+)*"
 )
 _CODE = regex.compile(
-    r"[\d_\\=+(]|::|->|^\w\w?/\w$|\p{Ll}\p{Lu}.*[./]|[./].*\p{Ll}\p{Lu}|\w\w\.[a-z]+(?:$|[./])|\.(?:[a-z]{2}|[A-Z]{3})"
+    r"[\d_\\=+(]|::|->|^\w\w?/\w$"  # ZX01, a_b, f(), a::b, km/h
+    r"|\p{Ll}\p{Lu}.*[./]|[./].*\p{Ll}\p{Lu}|\w\w\.[a-z]+(?:$|[./])|\.(?:[a-z]{2}|[A-Z]{3})"  # but not e.g.
 )
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
 _LABEL = regex.compile(
@@ -103,14 +62,14 @@ def find_spans(text: str, language: str, model: SentenceModel) -> Iterator[Found
 
 
 def _by_form(text: str, language: str, model: SentenceModel) -> Iterator[Found]:
-    for found in _SPAN.finditer(text):
+    for found in ANY_FORM.finditer(text):
         if found.lastgroup == "telephone" and not _is_telephone(found[0], language):
-            matches = list(_WORD.finditer(text, *found.span()))
+            matches = list(WORD_FORM.finditer(text, *found.span()))
         else:
             matches = [found]
         for match in matches:
             if match.lastgroup != "word" or _is_code(match, text, language, model):
-                yield *match.span(), _KINDS.get(match.lastgroup, Kind.WORD)
+                yield match.start(), match.end(), _KINDS.get(match.lastgroup, Kind.WORD)
 
 
 def _is_telephone(text: str, language: str) -> bool:
@@ -172,4 +131,4 @@ def _unknown(text: str, start: int, end: int, language: str, model: SentenceMode
             if not unknown.isdisjoint(match[0]):
                 for part in regex.finditer(r"[^\s\ufffc]+", text, pos=match.start(), endpos=match.end()):
                     is_word = regex.search(r"[\p{L}\p{Nd}\p{Sc}¼-¾⅐-⅞]", part[0])
-                    yield *part.span(), Kind.WORD if is_word else Kind.SYMBOL
+                    yield part.start(), part.end(), Kind.WORD if is_word else Kind.SYMBOL

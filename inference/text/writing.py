@@ -62,7 +62,8 @@ def _with_copies(text: str, links: list[Link], copies: list[Link], sentence: Sen
         own = [(source, (a - start, b - start)) for source, (a, b) in links[first:last]]
         return Draft(text[start:end], links=own)
 
-    drafts, done = [], 0
+    drafts: list[Draft] = []
+    done = 0
     for source, (start, end) in sorted(copies, key=lambda copy: copy[1]):
         case = functools.partial(_term_in_case, sentence, start == 0)
         drafts += words(done, start), sentence.passage.copy(*source, case)
@@ -103,7 +104,7 @@ def _polish(reading: Reading) -> Mapped:
     if not written.isascii():
         if "“" in written and "”" in written and output.text.count('"') % 2 == 0:
             quotes = enumerate(_QUOTES.finditer(output.text))
-            output = output.edit((*quote.span(), "“”"[number % 2]) for number, quote in quotes)
+            output = output.edit((quote.start(), quote.end(), "“”"[number % 2]) for number, quote in quotes)
         if dash := regex.search(r" ?— ?| – ", written):
             output = output.sub(regex.compile(r" ?-- ?| - "), dash[0])
     return output

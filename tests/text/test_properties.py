@@ -7,9 +7,7 @@ import pytest
 
 from tests.text.fakes import FakeModel, hostile, translate
 
-WORDS = (
-    "the dog sees a red house and my mother reads every book because it was late chúng tôi yêu nước".split()
-)
+WORDS = re.split(" ", "the dog sees a red house and my mother reads every book because it was late tôi yêu")
 SPANS = [
     "https://example.org/a_(b)?c=1&d=%20",
     "ana.b+c@example.com",

@@ -162,6 +162,11 @@ def test_signs_that_cling_to_a_word_are_hidden_and_put_back():
     assert model.read == ["we like red cars and Apple fruit today"]
 
 
+def test_a_terminals_colours_stay_on_their_words():
+    text = "it is \x1b[1;31mvery red\x1b[0m now"
+    assert translate(text, FakeModel(str.upper)).text == "IT IS \x1b[1;31mVERY RED\x1b[0m NOW"
+
+
 def test_a_model_that_has_no_parentheses_reads_an_aside_on_its_own():
     model = FakeModel(str.upper, unknown="()")
     result = translate("my sister (about 1.5 metres) is here.", model)
