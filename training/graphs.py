@@ -28,3 +28,11 @@ class GraphRecorder:
         with torch.cuda.graph(graph, self._pool, self._stream, capture_error_mode="thread_local"):
             work()
         return graph.replay
+
+
+class Rehearser:
+    """Stands in where layers are compiled but not captured, so that compiling is not timed as training."""
+
+    def record(self, work: Work) -> Work:
+        work()
+        return work

@@ -12,7 +12,7 @@ from phraseattn.model.network import Network
 from phraseattn.model.rnnsearch import RNNSearch
 from phraseattn.model.transformer import Layer
 from phraseattn.training.batches import PADDING_LABEL, Batch
-from phraseattn.training.graphs import GraphRecorder, Work
+from phraseattn.training.graphs import GraphRecorder, Rehearser, Work
 from phraseattn.training.group import Group
 from phraseattn.training.loss import logit_chunks, loss_and_gradient
 from phraseattn.training.optimiser import Optimiser, has_bfloat16
@@ -36,9 +36,9 @@ class Stepper:
         self.optimiser = Optimiser(network, settings)
         self.fixed_shapes = self.device.type == "cuda" or settings.compile
         self.mixed_precision = has_bfloat16(self.device)
-        self.recorder = (
-            GraphRecorder(self.device) if self.device.type == "cuda" and settings.cuda_graphs else None
-        )
+        self.recorder: GraphRecorder | Rehearser | None = Rehearser() if settings.compile else None
+        if self.device.type == "cuda" and settings.cuda_graphs:
+            self.recorder = GraphRecorder(self.device)
         self._scale = torch.zeros((), device=self.device)
         self._loss = torch.zeros((), device=self.device)
         self._graphs: dict[tuple[int, ...], _Graphed] = {}

@@ -11,6 +11,7 @@ from torch.utils._pytree import tree_leaves
 
 from phraseattn.model.config import Direction
 from phraseattn.training.batches import PADDING_LABEL, Batcher
+from phraseattn.training.graphs import Rehearser
 from phraseattn.training.group import Group
 from phraseattn.training.loss import loss_and_gradient
 from phraseattn.training.optimiser import Optimiser, learning_rate, orthogonalise
@@ -158,6 +159,11 @@ def test_replaying_recorded_kernels_equals_running_the_step(architecture):
     torch.testing.assert_close(
         take_steps(model, recorder=RecordingOnCpu), take_steps(model), rtol=1e-4, atol=1e-5
     )
+
+
+def test_a_rehearsal_changes_nothing():
+    model = toy_model(dropout=0.1, encoder_layers=1, decoder_layers=1)
+    torch.testing.assert_close(take_steps(model, recorder=Rehearser()), take_steps(model), rtol=0, atol=0)
 
 
 def test_a_step_in_two_graphs_as_under_torchrun_equals_one(monkeypatch):
