@@ -22,7 +22,8 @@ class Attachment:
     """In the block."""
     touches_before: bool
     touches_after: bool
-    follows_punctuation: bool = False
+    follows: str = ""
+    """The punctuation just before an aside."""
 
     @property
     def opens(self) -> bool:
@@ -34,8 +35,8 @@ def find_attachment(span: Span, plain: Mapped, passage: Passage) -> Attachment |
     before, after = plain.text[max(0, start - 1) : start], plain.text[end : end + 1]
     written = passage.block.text[slice(*plain.origin(start, end))]
     if before == " " and after in " ,.;:!?" and end == start + 1 and written[0] + written[-1] == "()":
-        # An aside, with the space before it.
-        return Attachment(plain.origin(start - 1, end), True, False, plain.text[start - 2] in _PUNCTUATION)
+        follows = plain.text[start - 2] if plain.text[start - 2] in _PUNCTUATION else ""
+        return Attachment(plain.origin(start - 1, end), True, False, follows)  # an aside, and its space
     if not (before.isalpha() or after.isalpha()) or any(map(str.isalnum, plain.text[start:end])):
         return None
     for index in occurrences(plain.text[start:end]):
@@ -64,8 +65,8 @@ def place(attachments: Sequence[Attachment], links: Sequence[Link], output: str)
             openers = [other.span[1] for other in attachments[:number][-1:] if other.opens]
             inside = [target for source, target in before if openers and source[0] >= openers[0]]
             at = max(inside)[1] if inside else _end_of_phrase(before, after, words)
-        while attachment.follows_punctuation and at < len(output) and output[at] in _PUNCTUATION:
-            at += 1
+        if attachment.follows:
+            at += output[at : at + 2].find(attachment.follows) + 1
         at = max(at, stretches[-1][1]) if stretches else at  # they keep their order, so pairs stay pairs
         joins = attachment.touches_before and attachment.touches_after and output[at : at + 1] == " "
         stretches.append((at, at + joins))

@@ -61,6 +61,8 @@ class Number:
     """As the target language writes it."""
     fragile: bool
     """Whether its digits are too little to know it by: it has a sign, or another number has them too."""
+    is_article: bool
+    """Vietnamese often has 1 for "a", which a translation may do without."""
 
 
 def is_ordinary(text: str, language: str) -> bool:
@@ -89,7 +91,9 @@ def find_numbers(text: str, source: str, target: str) -> list[Number]:
         start, written, digits = match.start(), localise(match[0], source, target), _digits(match[0])
         if sign := _SIGN.search(text, max(0, start - 2), start):
             start, written = sign.start(), text[sign.start() : start] + written
-        numbers.append(Number(start, match.end(), digits, written, bool(sign) or forms[digits] > 1))
+        fragile, following = bool(sign) or forms[digits] > 1, text[match.end() : match.end() + 2]
+        is_article = source == "vi" and written == "1" and following[:1] == " " and following.islower()
+        numbers.append(Number(start, match.end(), digits, written, fragile, is_article))
     return numbers
 
 
@@ -105,8 +109,8 @@ def restore_numbers(output: Mapped, numbers: Sequence[Number], source: str, targ
             edits.append((match.start(), match.end(), written[digits]))
         else:
             strangers = True
-    if source == "vi" and not strangers:  # where 1 is also typed for the article
-        owed.pop("1", None)
+    if not strangers:
+        owed.subtract(number.digits for number in numbers if number.is_article and owed[number.digits] > 0)
     for digits, count in owed.items():
         if count > 0 and (strangers or not _is_spelled(written[digits], output.text, target)):
             return None

@@ -11,20 +11,20 @@ from phraseattn.inference.text.passage import Passage, occurrences
 from phraseattn.inference.text.spans import Kind
 
 _BULLET_FORMS = (
-    r"[-+–—·]+ +|-(?=\p{L})|\[[ xX]\] +",
+    r"[-+–—·]+ +|-(?=\p{L})",
     r"\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Zđ]|[ivx]{2,4}|[IVX]{2,4})[.)] +",  # 1. (a) iv)
     r"\d{1,2}(?:\.\d{1,2})+ +(?=\p{Lu}\p{Ll})",  # 2.1 Heading
 )
 _BULLETS = regex.compile(f" *(?:{'|'.join(_BULLET_FORMS)}){{0,4}}")
-_LINE_BREAK = regex.compile(r"(?<=\w)\ufffc++(?=\p{Lu})")
-"""Markup such as `<br>` between a word and a capital."""
+_LINE_BREAK = regex.compile(r"(?<=\w)\ufffc++ ?(?=\p{Lu})")
+"""Between a word and a capital: markup such as `<br>`, or with a space, the end of `[Music]`."""
 _INNER_END = regex.compile(r"[.!?\p{Sentence_Terminal}].*\w")
 _ABBREVIATION = regex.compile(
     r"(?<!\w)(?:T[Pp]|tp|TX|GS|Gs|PGS|Pgs|TS|Ts|TSKH|Th[Ss]|Th\.S|BS|Bs|KS|KTS|LS|NXB|Nxb|ĐH|tr"
     r"|Mr|Mrs|Ms|Dr|St)\. *$"
 )
 """Vietnamese ones, which the library lacks. A name or a number follows each, so none ends a sentence."""
-_PAIRS = {'"': '"', "(": ")", "[": "]"}
+_PAIRS = {'"': '"', "(": ")"}
 _CONJUNCTIONS = (
     "and|but|or|because|so|while|which|when|although|và|nhưng|hoặc|vì|nên|rồi|khi|mà"
     "|et|mais|ou|parce|und|aber|oder|weil|dass|y|pero|porque"
@@ -49,7 +49,8 @@ _BREAKS = [
 def sentences(cell: Mapped, passage: Passage) -> Iterator[Mapped]:
     start = 0
     for line_break in _LINE_BREAK.finditer(cell.text) if OBJECT in cell.text else ():
-        if passage.task.source not in UNSPACED:
+        closes = passage.block.text[cell.origins[line_break.start()]] == "]"
+        if passage.task.source not in UNSPACED and (closes or line_break[0][-1] != " "):
             yield from _split(cell.slice(start, line_break.start()), passage)
             start = line_break.end()
     yield from _split(cell.slice(start, len(cell.text)), passage)

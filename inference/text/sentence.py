@@ -90,7 +90,7 @@ def _asides(plain: Mapped, passage: Passage) -> Iterator[Sentence]:
     """For a model that has never seen parentheses, what they hold is translated on its own."""
     for aside in _ASIDE.finditer(plain.text):
         for stretch in _WITHIN_PARENTHESES.finditer(plain.text, *aside.span()):
-            if regex.search(r"\p{L}\p{L}", stretch[0]) and aside[0] != "(es)":
+            if regex.search(r"\p{L}\p{L}", stretch[0]) and aside[0] not in ("(es)", "(ies)"):
                 for inner in segment.sentences(plain.slice(*stretch.span()), passage):
                     for sentence in prepare(inner, passage):
                         sentence.is_aside = True
@@ -191,7 +191,20 @@ def _spans(text: str, numbers: list[Number], casing: Casing, hold: bool) -> list
             spans.append((number.start, number.end + (len(unit[0]) if unit else 0)))
     if hold:
         spans += casing.acronyms
-    return _merge(text, sorted(spans), r"[^\w\s]*") if len(spans) > 1 else spans
+    if len(spans) > 1:
+        spans = _merge(text, sorted(spans), r"[^\w\s]*")
+    return [_with_quotes(text, span) for span in spans]
+
+
+def _with_quotes(text: str, span: Span) -> Span:
+    """In `'%s'` the quotation marks belong to the span: a model would part them from it."""
+    start, end = span
+    before, after = text[max(0, start - 1) : start], text[end : end + 1]
+    if not after or after not in "'\"" or text[end + 1 : end + 2].isalnum():
+        return span
+    if before == after:
+        return start - 1, end + 1
+    return (start, end + 1) if after == "'" and text.count("'", 0, start) == 0 else span
 
 
 def _merge(text: str, spans: list[Span], gap: str) -> list[Span]:

@@ -1,7 +1,10 @@
 """What the model writes is checked: numbers, names, loops and inventions."""
 
+from pathlib import Path
+
 import pytest
 
+from phraseattn.inference.results import WARNINGS
 from tests.text.fakes import FakeModel, translate
 
 
@@ -52,6 +55,12 @@ def test_a_small_number_may_be_spelled_but_only_rightly():
     assert translate("có 2 con chó", FakeModel(lambda text: "two dogs"), "vi", "en").text == "two dogs"
     model = FakeModel(lambda text: "⟦0⟧ dogs" if "⟦" in text else "three dogs")
     assert translate("có 2 con chó", model, "vi", "en").text == "2 dogs"
+
+
+def test_a_one_may_go_only_where_it_is_an_article():
+    model = FakeModel(lambda text: "signal ⟦0⟧" if "⟦" in text else "something")
+    assert translate("có 1 điều", model, "vi", "en").text == "something"
+    assert translate("tín hiệu 1", model, "vi", "en").text == "signal 1"
 
 
 def test_an_invented_number_is_avoided_or_doubted():
@@ -114,3 +123,8 @@ def test_a_model_of_both_directions_cannot_answer_in_the_source_language():
 def test_one_warning_speaks_for_all_sentences_of_its_kind():
     (warning,) = translate("One. Two. Three.", FakeModel(lambda text: "")).warnings
     assert warning.message.endswith("“One.” and 2 more.")
+
+
+def test_every_warning_is_documented():
+    page = (Path(__file__).parents[2] / "docs" / "text.md").read_text("utf-8")
+    assert [code for code in WARNINGS if f"| `{code}` |" not in page] == []

@@ -49,7 +49,7 @@ def sentence(generator):
     ]
     for index in range(1, len(words) - 1):
         if words[index] in WORDS:
-            forms = ["{},", "{};", "({})", "*{}*", "{}™", "{} 4821", '"{}"']
+            forms = ["{},", "{};", "({})", "*{}*", "{}™", "{} 4821", '"{}"', "[{}]"]
             words[index] = generator.choice(forms + ["{}"] * 30).format(words[index])
     return (
         generator.choice(["The ", "My ", ""])

@@ -83,7 +83,7 @@ Nguyễn Văn An
 
 
 @pytest.mark.parametrize("span", PROTECTED)
-@pytest.mark.parametrize("sentence", ["we like {} very much", 'they said "{}", and left'])
+@pytest.mark.parametrize("sentence", ["we like {} very much", "they said {}, and left"])
 def test_a_span_is_one_placeholder_and_comes_back_exactly(span, sentence):
     model = FakeModel(str.upper)
     assert translate(sentence.format(span), model).text == sentence.upper().format(span)
@@ -160,6 +160,19 @@ def test_signs_that_cling_to_a_word_are_hidden_and_put_back():
     text = "we like *red cars* and Apple™ fruit<br>today"
     assert translate(text, model).text == "WE LIKE *RED CARS* AND APPLE™ FRUIT<br>TODAY"
     assert model.read == ["we like red cars and Apple fruit today"]
+
+
+@pytest.mark.parametrize("quoted", ["'%s'", '"{name}"', "`%s'", "“a.txt”", "[%d]", "<%s>"])
+def test_quotation_marks_around_a_span_stay_with_it(quoted):
+    model = FakeModel()
+    assert translate(f"open {quoted} now", model).text == f"open {quoted} now"
+    assert model.read == ["open ⟦0⟧ now"]
+
+
+def test_square_brackets_cannot_be_dropped():
+    model = FakeModel(str.upper)
+    assert translate("[Music] He said [the boss] left", model).text == "[MUSIC] HE SAID [THE BOSS] LEFT"
+    assert model.read == ["Music", "He said the boss left"]
 
 
 def test_a_terminals_colours_stay_on_their_words():
