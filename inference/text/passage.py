@@ -35,6 +35,7 @@ class Task:
     target: str
     split_sentences: bool = True
     alignment: bool = False
+    keeps_title_case: bool = True
     glossary: Glossary | None = None
     alternatives: int = 0
     is_foreign: Callable[[str], bool] | None = None

@@ -102,7 +102,9 @@ class Request:
 
         def run(leg: Leg, blocks: list[tuple[Block, bool]], **options: Any) -> list[Ranked]:
             with self.open_model(leg) as model:
-                task = Task(model, leg.source, leg.target, self.split_sentences, aligned, **options)
+                # Only English interfaces write their labels in title case.
+                titled = leg.target == "en" or self.format not in ("po", "json")
+                task = Task(model, leg.source, leg.target, self.split_sentences, aligned, titled, **options)
                 is_foreign = functools.partial(detection.is_foreign, language=leg.source)
                 tasks = {False: task, True: dataclasses.replace(task, is_foreign=is_foreign)}
                 passages = [Passage(block, tasks[mixed]) for block, mixed in blocks]

@@ -98,7 +98,8 @@ def _polish(reading: Reading) -> Mapped:
         output = capitalise(output)
     elif sentence.is_part and task.target != "de":
         output = continue_sentence(output, plain, task.model)
-    output = write_case(output, sentence.casing.style, task.target)
+    if sentence.casing.style is not Style.TITLE or task.keeps_title_case:
+        output = write_case(output, sentence.casing.style, task.target)
     if "%" in plain and task.target != "en":
         output = output.sub(_PERCENT, "%")
     if not written.isascii():

@@ -118,5 +118,10 @@ def test_capitals_are_read_as_ordinary_text_and_come_back(text, shown, result):
     assert model.read == [shown]
 
 
+def test_a_catalogues_labels_take_the_case_of_the_target_language():
+    result = translate('{"key": "Merge Layer Group"}', FakeModel(lambda text: "trộn nhóm lớp"), format="json")
+    assert result.text == '{"key": "Trộn nhóm lớp"}'
+
+
 def test_capitals_do_not_reach_protected_text():
     assert translate("OPEN {file_name} NOW").text == "OPEN {file_name} NOW"
