@@ -26,7 +26,7 @@ types: install
 	mkdir -p build/types/phraseattn
 	for package in model inference training service cli; do \
 		ln -sfn ../../../$$package build/types/phraseattn/$$package; done
-	$(BIN)/mypy --package phraseattn
+	$(BIN)/mypy --package phraseattn --package scripts --package benchmarks --package studies
 
 check: lint types test
 

@@ -1,5 +1,6 @@
 """The `phraseattn` command. Each command imports what it needs only when it runs."""
 
+import signal
 import sys
 
 import typer
@@ -37,6 +38,8 @@ app.command("distill")(distill.command)
 
 
 def main() -> None:
+    # As an exception, so that a half-written file is removed. A running server has its own handler.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         app(prog_name="phraseattn")
     except PhraseAttnError as error:

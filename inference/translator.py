@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -84,8 +85,9 @@ class Translator:
         """Loads and allocates now what the first request would otherwise wait for."""
         for engine in self.engines.values():
             self.scheduler.call(engine.warm_up).result()
-        segment.sentence_ends("One. Two.", "en")
-        self.detect("Hello")
+        with suppress(ImportError):  # whole lines in a named language need neither library
+            segment.sentence_ends("One. Two.", "en")
+            self.detect("Hello")
 
     def detect(self, texts: str | Iterable[str]) -> list[Detection]:
         """Each text's language, whether or not it is served."""
