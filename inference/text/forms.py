@@ -13,6 +13,8 @@ _HOST = r"(?:(?:[a-zA-Z0-9-]{1,63}\.){1,8}(?:[a-z]{2,12}|\d{1,3}(?=:))|localhost
 _FILE = r"[\w.@%+~=*$-]"
 _DRIVE = r"(?:[A-Za-z]:|\\|%\w{1,40}%|\.\.?|HK[A-Z_]+)"
 _CONVERSION = r"[-+#0']{0,4}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh|ll|[hlLzjt])?[a-zA-Z@]"
+_OPERATOR = r"(?:&&|\|\||[=!]==?|[-+*/:<>]=|=>|<<|>>)"
+_OPERAND = r"(?:[A-Za-z]|\d{1,6})(?![\w'(-]|[.,]\d)(?!(?<=[aAI]) \p{L}{2})"  # but not 5 + a few
 _EMOJI = r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}]"
 
 _FORMS = {
@@ -57,6 +59,8 @@ _FORMS = {
         r"""(?<![^\s("'])\*?\.(?:[a-zA-Z][\w-]*\w(?:[./][\w-]+)*|\d+\b)""",  # .env, *.py, .5
         r"\b[A-Z](?:\+\+|#)|\b0x\b",
         r"\b\d{1,2}'\d{1,2}\"?",  # feet and inches
+        rf"(?<![\w.,'$-]){_OPERAND}(?: (?:{_OPERATOR}|[=<>+*^]) {_OPERAND}){{1,20}}",  # x = y + 2
+        rf"(?<!\S){_OPERATOR}(?![^\s,;.])",
     ],
     # The next two fit ordinary text as well, and are looked at more closely.
     "telephone": [

@@ -26,6 +26,7 @@ from phraseattn.inference.text.sentence import Sentence
 from phraseattn.inference.text.sentence_model import TokenAlignment
 
 _PERCENT = regex.compile(r"(?<=\d) percent\b")
+_PARTED = regex.compile(r"\b\p{L}{1,40}(?: ' ?|' )\p{L}+")
 _QUOTES = regex.compile('"')
 
 
@@ -100,6 +101,10 @@ def _polish(reading: Reading) -> Mapped:
         output = continue_sentence(output, plain, task.model)
     if sentence.casing.style is not Style.TITLE or task.keeps_title_case:
         output = write_case(output, sentence.casing.style, task.target)
+    if "'" in plain:  # tokenised training text teaches a model to copy O'Brien as O 'Brien
+        output = output.sub(
+            _PARTED, lambda word: whole if (whole := word.replace(" ", "")) in plain else word
+        )
     if "%" in plain and task.target != "en":
         output = output.sub(_PERCENT, "%")
     if not written.isascii():

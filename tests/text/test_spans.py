@@ -30,6 +30,10 @@ user_name
 getValue()
 std::vector
 C++
+x = y + 2
+n >= 10 && k != 0
+&&
+==
 ZX0099917
 COVID-19
 550e8400-e29b-41d4-a716-446655440000
@@ -105,6 +109,7 @@ def test_a_span_is_one_placeholder_and_comes_back_exactly(span, sentence):
         "50% of",
         "5kg",
         "10-20",
+        "5 + a few",
     ],
 )
 def test_ordinary_words_reach_the_model(words):
@@ -201,3 +206,8 @@ def test_vietnamese_names_are_not_translated_word_by_word(text, shown, result):
     model = FakeModel()
     assert translate(text, model, "vi", "en").text == (result or text)
     assert model.read == [shown or text]
+
+
+def test_a_copied_name_is_not_parted_at_its_apostrophe():
+    model = FakeModel(lambda text: "gặp O 'Brien và nói 'chào' nhé")
+    assert translate("meet O'Brien and say 'hello' now", model).text == "gặp O'Brien và nói 'chào' nhé"
