@@ -27,6 +27,7 @@ from phraseattn.inference.text.sentence_model import TokenAlignment
 
 _PERCENT = regex.compile(r"(?<=\d) percent\b")
 _PARTED = regex.compile(r"\b\p{L}{1,40}(?: ' ?|' )\p{L}+")
+_PARTED_DECADE = regex.compile(r"(?<=\s') (?=\d0s\b)")
 _QUOTES = regex.compile('"')
 
 
@@ -101,7 +102,8 @@ def _polish(reading: Reading) -> Mapped:
         output = continue_sentence(output, plain, task.model)
     if sentence.casing.style is not Style.TITLE or task.keeps_title_case:
         output = write_case(output, sentence.casing.style, task.target)
-    if "'" in plain:  # tokenised training text teaches a model to copy O'Brien as O 'Brien
+    if "'" in output.text:  # tokenised training text teaches a model to write O 'Brien and the ' 80s
+        output = output.sub(_PARTED_DECADE, "")
         output = output.sub(
             _PARTED, lambda word: whole if (whole := word.replace(" ", "")) in plain else word
         )

@@ -211,3 +211,8 @@ def test_vietnamese_names_are_not_translated_word_by_word(text, shown, result):
 def test_a_copied_name_is_not_parted_at_its_apostrophe():
     model = FakeModel(lambda text: "gặp O 'Brien và nói 'chào' nhé")
     assert translate("meet O'Brien and say 'hello' now", model).text == "gặp O'Brien và nói 'chào' nhé"
+
+
+def test_a_decade_is_not_parted_from_its_apostrophe():
+    model = FakeModel(lambda text: "back in the ' 80s")
+    assert translate("vào thập niên 80", model, "vi", "en").text == "back in the '80s"
