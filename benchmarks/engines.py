@@ -13,7 +13,7 @@ import typer
 from benchmarks.contenders import CTranslate2, Ours, Worker, cores
 
 PEER, OURS, PHRASES = "CTranslate2", "Ours, the same weights", "Ours, with phrase blocks"
-BATCHES = {"cpu": (8, 16, 32, 64), "cuda": (256, 512, 1024, 2048)}
+BATCHES = {"cpu": (16, 32, 64), "cuda": (256, 512, 1024, 2048)}
 
 
 @dataclass

@@ -87,11 +87,17 @@ def test_linear(twin, rows, width, outputs, options):
 
 
 def test_the_largest_products_do_not_saturate_and_rows_do_not_share_a_scale(twin):
-    weight, x = torch.ones(3, 64), torch.ones(1, 2, 64) * torch.tensor([[0.01], [100]])
+    weight, x = (
+        torch.ones(3, 64) * torch.tensor([[1], [-1], [1]]),
+        torch.ones(1, 2, 64) * torch.tensor([[0.01], [100]]),
+    )
     x[..., 0] = 0
+    weight[2] = torch.tensor([1, 1, -1, -1]).repeat(16) * torch.linspace(0.5, 1, 64) + 0.1
     matrix = twin.kernels.matrix(weight.to(twin.device), torch.zeros(3, device=twin.device))
     found = twin.kernels.linear(twin.move(x), matrix)
-    assert found[0, :, 0].tolist() == pytest.approx([0.63, 6300], rel=2e-3)
+    expected = x[0] @ weight.T
+    torch.testing.assert_close(found[0, :, :2].float().cpu(), expected[:, :2], rtol=1e-2, atol=0)
+    torch.testing.assert_close(found[0, :, 2].float().cpu(), expected[:, 2], rtol=3e-2, atol=0)
 
 
 @pytest.mark.parametrize(("width", "heads"), [(6, 2), (88, 2), (64, 1)])

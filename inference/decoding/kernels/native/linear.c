@@ -4,7 +4,7 @@
 #ifdef __AVX512VNNI__
 enum { LANES = 16, VECTORS = 4, LEVELS = 255 };
 #else
-/* With 7-bit activations, AVX2's 16-bit sums of two products cannot saturate. */
+/* AVX2 sums four products in 16 bits. They fit with 7-bit activations and the weights of `_quantise`. */
 enum { LANES = 8, VECTORS = 2, LEVELS = 127 };
 #endif
 enum { PANEL = LANES * VECTORS, TILE_ROWS = 5 };
@@ -13,13 +13,15 @@ const int64_t panel_columns = PANEL;
 
 typedef int32_t ints __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
-/* Adds to each lane the product of its four unsigned and four signed bytes. */
-INLINE ints add_products(ints sums, ints activations, ints weights) {
+/* Adds to each lane the products of four unsigned bytes with four signed weights, twice. */
+INLINE ints add_products(ints sums, ints first, ints second, const ints *weights) {
 #ifdef __AVX512VNNI__
-    return (ints)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)activations, (__m512i)weights);
+    __m512i once = _mm512_dpbusd_epi32((__m512i)sums, (__m512i)first, (__m512i)weights[0]);
+    return (ints)_mm512_dpbusd_epi32(once, (__m512i)second, (__m512i)weights[VECTORS]);
 #else
-    __m256i pairs = _mm256_maddubs_epi16((__m256i)activations, (__m256i)weights);
-    sums += (ints)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+    __m256i fours = _mm256_add_epi16(_mm256_maddubs_epi16((__m256i)first, (__m256i)weights[0]),
+                                     _mm256_maddubs_epi16((__m256i)second, (__m256i)weights[VECTORS]));
+    sums += (ints)_mm256_madd_epi16(fours, _mm256_set1_epi16(1));
     __asm__("" : "+x"(sums)); /* or the compiler postpones the sums and runs out of registers */
     return sums;
 #endif
@@ -95,14 +97,18 @@ INLINE void activate(float *y, int64_t activation) {
 /* `rows` is a constant at each call, so the sums stay in registers. */
 INLINE void sum_tile(const uint8_t *levels, const ints *weights, int64_t depth, const int rows, ints *result) {
     ints sums[TILE_ROWS][VECTORS] = {0};
-#pragma GCC unroll 2
-    for (int64_t k = 0; k < depth; k += 4, weights += VECTORS)
+    for (int64_t k = 0; k < depth; k += 8, weights += 2 * VECTORS)
 #pragma GCC unroll 8
         for (int row = 0; row < rows; row++) {
-            int32_t four;
-            memcpy(&four, levels + row * depth + k, 4);
+            int32_t first, second;
+            memcpy(&first, levels + row * depth + k, 4);
+            memcpy(&second, levels + row * depth + k + 4, 4);
+#ifndef __AVX512VNNI__
+            __asm__("" : "+r"(weights)); /* reloads the weights for each row, as 16 registers cannot keep them */
+#endif
 #pragma GCC unroll 4
-            for (int v = 0; v < VECTORS; v++) sums[row][v] = add_products(sums[row][v], four + (ints){0}, weights[v]);
+            for (int v = 0; v < VECTORS; v++)
+                sums[row][v] = add_products(sums[row][v], first + (ints){0}, second + (ints){0}, weights + v);
         }
 #pragma GCC unroll 8
     for (int row = 0; row < rows; row++)
