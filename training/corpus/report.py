@@ -38,10 +38,6 @@ class Report:
     def tally(self, corpus: Corpus) -> Tally:
         return self._tallies.setdefault(corpus, Tally())
 
-    def drop(self, corpus: Corpus, reason: str, count: int = 1) -> None:
-        """Counts pairs that passed cleaning and that a later stage left out."""
-        self.tally(corpus).dropped[reason] += count
-
     @property
     def read(self) -> int:
         return sum(tally.read for tally in self._tallies.values())
@@ -56,19 +52,6 @@ class Report:
     @property
     def kept(self) -> int:
         return self.read - self.dropped.total()
-
-    def as_dict(self) -> dict[str, object]:
-        corpora = [
-            {
-                "name": corpus.name,
-                "directions": list(map(str, corpus.directions)),
-                "read": tally.read,
-                "dropped": dict(tally.dropped),
-                "kept": tally.kept,
-            }
-            for corpus, tally in self._tallies.items()
-        ]
-        return {"read": self.read, "dropped": dict(self.dropped), "kept": self.kept, "corpora": corpora}
 
     def __str__(self) -> str:
         lines = []
