@@ -10,7 +10,7 @@ from torch import nn
 
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import Model
-from phraseattn.model.transformer import Transformer
+from phraseattn.model.networks.transformer import Transformer
 from phraseattn.model.vocabulary import JointVocabulary
 
 

@@ -29,7 +29,7 @@ def command(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model that DIR holds.")] = False,
 ) -> None:
     """Convert an OPUS-MT model, or any Hugging Face Marian model, to a model folder."""
-    from phraseattn.model.marian.importing import import_marian
+    from phraseattn.model.importers.marian.importing import import_marian
 
     out = out or Path("models") / Path(name_or_dir).resolve().name
     model = import_marian(

@@ -42,10 +42,10 @@ def command(
     from rich.console import Console
     from rich.progress import Progress
 
+    from phraseattn.cli.transfer import open_output, transfer_file, transfer_lines
     from phraseattn.inference import Translator
-    from phraseattn.inference.file_transfer import open_output, transfer_file, transfer_lines
-    from phraseattn.inference.files import choose_format, read_file
-    from phraseattn.inference.glossary_file import read_glossary
+    from phraseattn.inference.documents.files import choose_format, read_file
+    from phraseattn.inference.documents.glossary_file import read_glossary
     from phraseattn.model.errors import InputError
 
     file, output = (None if str(path) == "-" else path for path in (file, output))

@@ -14,8 +14,8 @@ from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.decoding.jobs import Hypothesis, Job
 from phraseattn.inference.decoding.scheduler import Scheduler
-from phraseattn.inference.text.alignment import token_offsets
-from phraseattn.inference.text.sentence_model import Candidate, TokenAlignment
+from phraseattn.inference.sentences.alignment import token_offsets
+from phraseattn.inference.sentences.sentence_model import Candidate, TokenAlignment
 
 ALIGNED_AT_ONCE = {"cpu": 8, "cuda": 128}
 """Every other request waits while a batch is aligned."""

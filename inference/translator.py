@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from phraseattn.inference import documents as formats
 from phraseattn.inference.attention import maps
 from phraseattn.inference.attention.collect import collect
 from phraseattn.inference.cache import SentenceCache
@@ -14,16 +15,16 @@ from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.decoding.jobs import EngineSettings
 from phraseattn.inference.decoding.scheduler import Scheduler
+from phraseattn.inference.languages import detection, language_code
 from phraseattn.inference.results import Detection, Translation
 from phraseattn.inference.routing import Leg, Route, Router
 from phraseattn.inference.searcher import Searcher
-from phraseattn.inference.text import detection, formats, segment
-from phraseattn.inference.text.blocks import Block
-from phraseattn.inference.text.glossary import Glossary
-from phraseattn.inference.text.languages import language_code
-from phraseattn.inference.text.passage import Passage, Task
-from phraseattn.inference.text.request import Request
-from phraseattn.inference.text.sentence import sentences_of
+from phraseattn.inference.segments import Segment
+from phraseattn.inference.sentences import segment
+from phraseattn.inference.sentences.glossary import Glossary
+from phraseattn.inference.sentences.passage import Passage, Task
+from phraseattn.inference.sentences.request import Request
+from phraseattn.inference.sentences.sentence import sentences_of
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import Model, load_model, shipped_folders
@@ -156,7 +157,7 @@ class Translator:
             maps.Sentence(
                 sentence.shown.text, {mark.name: text[slice(*mark.span)] for mark in sentence.marks}
             )
-            for sentence in sentences_of(Passage(Block(text), Task(searcher, leg.source, leg.target)))
+            for sentence in sentences_of(Passage(Segment(text), Task(searcher, leg.source, leg.target)))
         ]
         if not sentences:
             raise InputError("The text has no words for the model to read; give a sentence.")

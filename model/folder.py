@@ -16,10 +16,10 @@ from phraseattn.model import weights
 from phraseattn.model.atomic import atomic_file
 from phraseattn.model.config import FORMAT_VERSION, ModelConfig, NetworkConfig
 from phraseattn.model.errors import ModelFolderError
-from phraseattn.model.marian.vocabulary import MarianVocabulary
-from phraseattn.model.network import Network
-from phraseattn.model.rnnsearch import RNNSearch
-from phraseattn.model.transformer import Transformer
+from phraseattn.model.importers.marian.vocabulary import MarianVocabulary
+from phraseattn.model.networks.network import Network
+from phraseattn.model.networks.rnnsearch import RNNSearch
+from phraseattn.model.networks.transformer import Transformer
 from phraseattn.model.typed import from_mapping
 from phraseattn.model.vocabulary import JointVocabulary, Vocabulary
 

@@ -5,9 +5,9 @@ from http import HTTPStatus
 from pydantic import BaseModel, Field
 from starlette.responses import JSONResponse
 
-from phraseattn.inference.text.formats import LimitError
+from phraseattn.inference.documents import LimitError
+from phraseattn.inference.workers import WorkerDied
 from phraseattn.model.errors import DeviceError, InputError
-from phraseattn.service.workers import WorkerDied
 
 PROBLEM_JSON = "application/problem+json"
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, WithJsonSchema
 
 from phraseattn.inference.attention import KINDS
-from phraseattn.inference.files import FILE_FORMATS
-from phraseattn.inference.text.formats import FORMATS
+from phraseattn.inference.documents import FORMATS
+from phraseattn.inference.documents.files import FILE_FORMATS
 from phraseattn.service.fields import one_of
 from phraseattn.service.multipart import Upload
 

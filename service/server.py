@@ -14,13 +14,13 @@ import uvicorn
 from prometheus_client import disable_created_metrics
 
 from phraseattn.inference import Translator
+from phraseattn.inference.workers import Workers
 from phraseattn.model.errors import ConfigError
 from phraseattn.service.app import create_app
 from phraseattn.service.core import Service
 from phraseattn.service.logs import configure_logging
 from phraseattn.service.settings import PREFIX, Settings, unknown_variables
 from phraseattn.service.transport import WholeReplies
-from phraseattn.service.workers import Workers
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, PositiveInt, ValidationError, field
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from phraseattn.inference.decoding.jobs import EngineSettings
-from phraseattn.inference.text.formats import MAX_NESTING
+from phraseattn.inference.documents import MAX_NESTING
 from phraseattn.model.errors import ConfigError
 
 PREFIX = "PHRASEATTN_"

@@ -19,7 +19,7 @@ from torch.nn import functional
 
 from phraseattn.model.config import Direction
 from phraseattn.model.folder import Model, load_model
-from phraseattn.model.network import Trace
+from phraseattn.model.networks.network import Trace
 from phraseattn.training.corpus import read_pairs
 
 Words = tuple[str, ...]

@@ -7,8 +7,8 @@ import torch
 
 from phraseattn.model.config import Direction, ModelConfig, NetworkConfig
 from phraseattn.model.folder import Model, build_network
-from phraseattn.model.network import Network
-from phraseattn.model.phrases import PhraseReader
+from phraseattn.model.networks.network import Network
+from phraseattn.model.networks.phrases import PhraseReader
 from phraseattn.model.typed import from_mapping, require
 from phraseattn.model.vocabulary import Vocabulary
 from phraseattn.training.recipe import Recipe

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from phraseattn.model.network import Network
+from phraseattn.model.networks.network import Network
 from phraseattn.training.batches import PADDING_LABEL
 
 LOGITS_AT_ONCE = {"cpu": 2**21, "cuda": 2**27}

@@ -8,9 +8,9 @@ import numpy
 import torch
 from torch import Tensor
 
-from phraseattn.model.network import Network
-from phraseattn.model.rnnsearch import RNNSearch
-from phraseattn.model.transformer import Layer
+from phraseattn.model.networks.network import Network
+from phraseattn.model.networks.rnnsearch import RNNSearch
+from phraseattn.model.networks.transformer import Layer
 from phraseattn.training.batches import PADDING_LABEL, Batch
 from phraseattn.training.graphs import GraphRecorder, Rehearser, Work
 from phraseattn.training.group import Group

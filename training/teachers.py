@@ -12,14 +12,14 @@ from typing import Any
 import torch
 
 from phraseattn.inference import EngineSettings, Translator
-from phraseattn.inference.text.languages import language_name
+from phraseattn.inference.languages import language_name
 from phraseattn.model.config import Direction
 from phraseattn.model.devices import choose_device
 from phraseattn.model.errors import InputError, ModelFolderError
 from phraseattn.model.folder import WEIGHTS, shipped_folders
+from phraseattn.model.importers.marian.directions import tags_by_language
+from phraseattn.model.importers.marian.hub import hub_name, short_reason
 from phraseattn.model.iso639 import short_code
-from phraseattn.model.marian.directions import tags_by_language
-from phraseattn.model.marian.hub import hub_name, short_reason
 
 Translate = Callable[[Sequence[str]], list[str]]
 

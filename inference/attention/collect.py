@@ -23,10 +23,10 @@ from phraseattn.inference.attention.maps import (
 from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.decoding.jobs import Job
 from phraseattn.inference.decoding.scheduler import Scheduler
-from phraseattn.model.chunks import phrase_sizes
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import Model
-from phraseattn.model.network import Trace
+from phraseattn.model.networks.chunks import phrase_sizes
+from phraseattn.model.networks.network import Trace
 
 _MISSING = {"phrase": "phrases", "ppc": "Primary Phrase Capsule", "gate": "gate"}
 _TOKENS_IN_A_CALL = 192

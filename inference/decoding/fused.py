@@ -5,10 +5,10 @@ from torch import Tensor, nn
 
 from phraseattn.inference.decoding.kernels.plain import Embedding, Kernels, Matrix, Norm
 from phraseattn.inference.decoding.search import Beams
-from phraseattn.model.layers import Attention, FeedForward
-from phraseattn.model.network import Network, State
-from phraseattn.model.phrases import DynamicSlotAttention, PhraseBlock, PrimaryPhraseCapsule
-from phraseattn.model.transformer import EncoderLayer, Transformer
+from phraseattn.model.networks.layers import Attention, FeedForward
+from phraseattn.model.networks.network import Network, State
+from phraseattn.model.networks.phrases import DynamicSlotAttention, PhraseBlock, PrimaryPhraseCapsule
+from phraseattn.model.networks.transformer import EncoderLayer, Transformer
 
 
 def can_fuse(network: Network) -> bool:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from phraseattn.inference.decoding.kernels.plain import Kernels
 from phraseattn.inference.decoding.search import Beams
-from phraseattn.model.network import Network, State
+from phraseattn.model.networks.network import Network, State
 
 Replayer = Callable[[tuple[Hashable, ...], Callable[[], None]], None]
 """Does some work, or replays what it recorded of the last work with the same key."""

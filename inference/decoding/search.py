@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from phraseattn.inference.decoding.jobs import Hypothesis, Job
-from phraseattn.model.network import Cursor
+from phraseattn.model.networks.network import Cursor
 
 # Each token has a rule, and each hypothesis a mask with one bit for every rule that it may use next.
 FREE, END, BANNED, FIRST_REQUIRED = 0, 1, 2, 3

@@ -16,7 +16,7 @@ from phraseattn.inference.decoding.paths import Path
 from phraseattn.inference.decoding.search import FREE
 from phraseattn.inference.decoding.tuned import GraphPath, NativePath, TritonPath
 from phraseattn.model.folder import Model
-from phraseattn.model.network import Network
+from phraseattn.model.networks.network import Network
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from phraseattn.inference.decoding.kernels.native import NativeKernels
 from phraseattn.inference.decoding.kernels.plain import Kernels
 from phraseattn.inference.decoding.paths import Path, Replayer
 from phraseattn.inference.decoding.search import Beams
-from phraseattn.model.network import Network, State
+from phraseattn.model.networks.network import Network, State
 
 
 class FusedPath(Path):

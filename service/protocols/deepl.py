@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from starlette.responses import JSONResponse, Response
 
 from phraseattn.inference.cancellation import Cancellation
-from phraseattn.inference.text.languages import language_name
+from phraseattn.inference.languages import language_name
 from phraseattn.service.core import Service, service_of, warnings_header
 from phraseattn.service.errors import Refusal
 from phraseattn.service.fields import FORM, JSON, one_of, read_fields, validate

@@ -6,8 +6,8 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from phraseattn.inference.text.formats import MAX_NESTING, Options
-from phraseattn.inference.text.formats.html_scanner import scan_html
+from phraseattn.inference.documents import MAX_NESTING, Options
+from phraseattn.inference.documents.html_scanner import scan_html
 
 
 @dataclass(frozen=True)

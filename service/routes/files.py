@@ -11,8 +11,8 @@ import pydantic_core
 from fastapi import APIRouter, Request, Response
 
 from phraseattn.inference.cancellation import Cancellation
-from phraseattn.inference.files import read_file
-from phraseattn.inference.text.languages import language_code
+from phraseattn.inference.documents.files import read_file
+from phraseattn.inference.languages import language_code
 from phraseattn.service.core import WARNINGS_HEADER, Service, service_of, warnings_header
 from phraseattn.service.errors import Refusal
 from phraseattn.service.fields import JSON, MULTIPART, media_type, parse_json, read_fields, validate

@@ -6,7 +6,7 @@ from starlette.responses import PlainTextResponse
 
 from phraseattn.inference.attention.maps import kinds_of
 from phraseattn.inference.decoding.engine import Engine
-from phraseattn.inference.text.languages import language_name
+from phraseattn.inference.languages import language_name
 from phraseattn.service.core import Service, service_of
 from phraseattn.service.schemas import Health, Language, LanguagesReply, ModelEntry, ModelsReply
 

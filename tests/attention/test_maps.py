@@ -14,7 +14,7 @@ from phraseattn.inference.decoding.jobs import EngineSettings
 from phraseattn.inference.decoding.scheduler import Scheduler
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import load_model
-from phraseattn.model.network import Trace
+from phraseattn.model.networks.network import Trace
 from tests.toy import toy_model
 
 SENTENCES = ["the dog sees a red house.", "a"]

@@ -11,8 +11,8 @@ from phraseattn.inference.decoding.jobs import Job
 from phraseattn.inference.decoding.kernels.native import NativeKernels
 from phraseattn.inference.decoding.kernels.plain import Embedding, Kernels
 from phraseattn.inference.decoding.search import BANNED, END, FREE, Beams
-from phraseattn.model.chunks import most_phrases, phrase_counts
-from phraseattn.model.network import length_mask
+from phraseattn.model.networks.chunks import most_phrases, phrase_counts
+from phraseattn.model.networks.network import length_mask
 from tests.decoding.support import TWINS, twin_kernels
 
 plain = Kernels()

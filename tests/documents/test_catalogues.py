@@ -8,8 +8,8 @@ import subprocess
 import polib
 import pytest
 
-from phraseattn.inference.text import formats
-from phraseattn.inference.text.blocks import TranslatedBlock
+from phraseattn.inference import documents as formats
+from phraseattn.inference.segments import TranslatedSegment
 from phraseattn.model.errors import InputError
 from tests.documents import samples
 from tests.documents.translators import hostile, render, reversing, texts, translate
@@ -149,11 +149,11 @@ def test_what_is_translated_in_a_message(message, expected):
     ("message", "expected"), [("_File", "_Tập tin"), ("E&xit", "&Tập tin"), ("Save _As", "Tập _tin")]
 )
 def test_a_menu_item_keeps_a_key(message, expected):
-    assert translate(f'["{message}"]', "json", lambda _: TranslatedBlock("Tập tin")) == f'["{expected}"]'
+    assert translate(f'["{message}"]', "json", lambda _: TranslatedSegment("Tập tin")) == f'["{expected}"]'
 
 
 def test_an_apostrophe_cannot_quote_away_an_icu_argument():
-    translator = lambda block: TranslatedBlock("l'\ufffc", ((2, 3),))  # noqa: E731
+    translator = lambda segment: TranslatedSegment("l'\ufffc", ((2, 3),))  # noqa: E731
     assert translate('["the {name}"]', "json", translator) == '["l’{name}"]'
 
 

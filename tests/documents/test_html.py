@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from phraseattn.inference.text import formats
-from phraseattn.inference.text.blocks import TranslatedBlock
+from phraseattn.inference import documents as formats
+from phraseattn.inference.segments import TranslatedSegment
 from tests.documents.translators import identity, render, texts, translate
 
 
@@ -44,7 +44,7 @@ def test_what_is_translated(text, expected):
 def test_attributes_are_translated_inside_a_sentence_and_stay_attributes():
     text = """<p>a <img alt="a" src=a.png> <a title='a' href=b>a</a> <abbr TITLE=a>a</abbr>"""
     output = translate(
-        text, "html", lambda it: TranslatedBlock("""x "'<""") if it.text == "a" else identity(it)
+        text, "html", lambda it: TranslatedSegment("""x "'<""") if it.text == "a" else identity(it)
     )
     assert output == (
         """<p>a <img alt="x &quot;'&lt;" src=a.png> <a title='x &quot;&#x27;&lt;' href=b>a</a> """
@@ -57,12 +57,12 @@ def test_text_stays_escaped_and_entities_keep_their_spelling():
         translate("a &lt; b &#38; c&nbsp;&copy; &lt;script&gt;", "html")
         == "A &lt; B &#38; C&nbsp;&copy; &lt;script&gt;"
     )
-    assert translate("a", "html", lambda _: TranslatedBlock("<b> & c")) == "&lt;b&gt; &amp; c"
+    assert translate("a", "html", lambda _: TranslatedSegment("<b> & c")) == "&lt;b&gt; &amp; c"
 
 
 @pytest.mark.parametrize("rest", ['<a href="never closed>two', "<!-- two", "<b two", "<?php two"])
 def test_unfinished_markup_is_kept_with_a_warning(rest):
-    rendered = render(f"one {rest}", "html", lambda _: TranslatedBlock("một"))
+    rendered = render(f"one {rest}", "html", lambda _: TranslatedSegment("một"))
     assert rendered.text == f"một {rest}"
     assert [code for code, _ in rendered.warnings] == ["unfinished_markup"]
 

@@ -1,7 +1,7 @@
 import pytest
 
-from phraseattn.inference.text import formats
-from phraseattn.inference.text.blocks import TranslatedBlock
+from phraseattn.inference import documents as formats
+from phraseattn.inference.segments import TranslatedSegment
 from tests.documents.translators import assemble, reversing, texts, translate
 
 
@@ -60,11 +60,11 @@ def test_a_link_whose_target_is_a_template_or_is_defined_elsewhere_keeps_it():
     ],
 )
 def test_only_what_would_be_read_as_markup_is_escaped(answer, expected):
-    assert translate("word", "markdown", lambda _: TranslatedBlock(answer)) == expected
+    assert translate("word", "markdown", lambda _: TranslatedSegment(answer)) == expected
 
 
 def test_emphasis_that_delimiters_cannot_express_is_written_as_html():
-    translator = lambda block: assemble(block, [("红", (0, 3)), ("车", (4, 7))])  # noqa: E731
+    translator = lambda segment: assemble(segment, [("红", (0, 3)), ("车", (4, 7))])  # noqa: E731
     assert translate("_red_ car", "markdown", translator) == "<em>红</em>车"
 
 

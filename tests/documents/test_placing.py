@@ -4,19 +4,19 @@ import re
 
 import pytest
 
-from phraseattn.inference.text.blocks import TranslatedBlock
+from phraseattn.inference.segments import TranslatedSegment
 from tests.documents.translators import assemble, render, reversing, translate
 
 
 def saying(words):
     """A translator that answers `words`, in which `mẹ/mother` is a word and the one that it translates."""
 
-    def translator(block):
+    def translator(segment):
         pieces = []
         for piece in re.split(r"([ ,.!“”])", words.replace("@", "\ufffc/\ufffc")):
             word, _, source = piece.partition("/")
-            pieces.append((word, re.search(source, block.text).span() if source else None))
-        return assemble(block, pieces)
+            pieces.append((word, re.search(source, segment.text).span() if source else None))
+        return assemble(segment, pieces)
 
     return translator
 
@@ -49,11 +49,11 @@ def test_a_tag_lands_on_the_words_that_it_marked(text, words, expected):
 
 
 def test_without_alignment_a_tag_keeps_its_share_of_the_text():
-    assert translate("aa <b>bb</b> cc", "html", lambda _: TranslatedBlock("xx yy zz")) == "xx <b>yy</b> zz"
+    assert translate("aa <b>bb</b> cc", "html", lambda _: TranslatedSegment("xx yy zz")) == "xx <b>yy</b> zz"
 
 
 def test_a_script_without_spaces_is_cut_where_the_links_end():
-    translator = lambda block: assemble(block, [("红", (0, 3)), ("车", (4, 7))])  # noqa: E731
+    translator = lambda segment: assemble(segment, [("红", (0, 3)), ("车", (4, 7))])  # noqa: E731
     assert translate("<b>red</b> car", "html", translator) == "<b>红</b>车"
 
 
@@ -65,7 +65,7 @@ def test_unnumbered_placeholders_keep_their_order_and_named_ones_move():
 
 
 @pytest.mark.parametrize(
-    "answer", [TranslatedBlock("chạy"), TranslatedBlock(" "), TranslatedBlock("a", ((0, 1),))]
+    "answer", [TranslatedSegment("chạy"), TranslatedSegment(" "), TranslatedSegment("a", ((0, 1),))]
 )
 def test_a_translation_that_lost_an_atom_is_not_used(answer):
     rendered = render("<p>Run <code>x</code></p>", "html", lambda _: answer)

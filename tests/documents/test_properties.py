@@ -9,9 +9,9 @@ import sys
 import numpy
 import pytest
 
+from phraseattn.inference import documents as formats
 from phraseattn.inference.searcher import Searcher
-from phraseattn.inference.text import formats
-from phraseattn.inference.text.sentence_model import Candidate, TokenAlignment
+from phraseattn.inference.sentences.sentence_model import Candidate, TokenAlignment
 from phraseattn.model.errors import InputError
 from tests.documents.samples import KINDS, run, styled, word_part
 from tests.documents.translators import (
@@ -135,7 +135,7 @@ def test_damaged_documents_are_translated_or_refused_with_a_message(format):
 def test_a_document_can_be_parsed_in_one_process_and_rendered_in_another(format):
     text = sample(format, 0)
     document = pickle.loads(pickle.dumps(formats.parse(text, format, "vi")))  # as a process pool does
-    assert document.render([reversing(block) for block in document.blocks]).text == translate(
+    assert document.render([reversing(segment) for segment in document.segments]).text == translate(
         text, format, reversing
     )
 

@@ -1,6 +1,6 @@
 import pytest
 
-from phraseattn.inference.text.blocks import TranslatedBlock
+from phraseattn.inference.segments import TranslatedSegment
 from phraseattn.model.errors import InputError
 from tests.documents.translators import reversing, texts, translate
 
@@ -43,7 +43,7 @@ def test_webvtt_keeps_its_header_notes_styles_names_and_voices():
 )
 def test_a_wrapped_cue_is_wrapped_again_and_stays_one_cue(answer, expected):
     assert (
-        translate(CUE + "one two\nthree four\n", "srt", lambda _: TranslatedBlock(answer))
+        translate(CUE + "one two\nthree four\n", "srt", lambda _: TranslatedSegment(answer))
         == f"{CUE}{expected}\n"
     )
 

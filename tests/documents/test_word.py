@@ -4,8 +4,8 @@ import zipfile
 import docx
 import pytest
 
-from phraseattn.inference.files import read_file
-from phraseattn.inference.text.formats import WORD_PART, LimitError
+from phraseattn.inference.documents import WORD_PART, LimitError
+from phraseattn.inference.documents.files import read_file
 from phraseattn.model.errors import InputError
 from tests.documents.samples import archive, field, run, styled, word_part
 from tests.documents.translators import identity, reversing, texts, translate

@@ -1,10 +1,10 @@
-"""Stand-ins for the text stage, which turn blocks into translated blocks without a model."""
+"""Stand-ins for the text stage, which turn segments into translated segments without a model."""
 
 import random
 import re
 
-from phraseattn.inference.text import formats
-from phraseattn.inference.text.blocks import OBJECT, TranslatedBlock
+from phraseattn.inference import documents as formats
+from phraseattn.inference.segments import OBJECT, TranslatedSegment
 
 WORD = re.compile(rf"{OBJECT}|[^\W_]+")
 HOSTILE_WORDS = [
@@ -33,18 +33,18 @@ HOSTILE_WORDS = [
 ]
 
 
-def identity(block):
-    return TranslatedBlock(block.text, block.protected)
+def identity(segment):
+    return TranslatedSegment(segment.text, segment.protected)
 
 
-def shouting(block):
+def shouting(segment):
     """Changes every ASCII letter and no position, so that all markup has to be placed and written anew."""
-    text = re.sub("[a-z]+", lambda word: word[0].upper(), block.text)
+    text = re.sub("[a-z]+", lambda word: word[0].upper(), segment.text)
     links = tuple((word.span(), word.span()) for word in WORD.finditer(text))
-    return TranslatedBlock(text, block.protected, links)
+    return TranslatedSegment(text, segment.protected, links)
 
 
-def assemble(block, pieces):
+def assemble(segment, pieces):
     """From pieces of text, each with the span of the source that it translates, if any."""
     text, links, landings = "", [], {}
     for piece, source in pieces:
@@ -53,27 +53,27 @@ def assemble(block, pieces):
             if piece == OBJECT:
                 landings[source] = links[-1][1]
         text += piece
-    return TranslatedBlock(
-        text, tuple(landings[span] for span in block.protected if span in landings), tuple(links)
+    return TranslatedSegment(
+        text, tuple(landings[span] for span in segment.protected if span in landings), tuple(links)
     )
 
 
-def reversing(block):
+def reversing(segment):
     """The words in capitals and in the opposite order, perfectly aligned. Punctuation stays in its place."""
-    words = list(WORD.finditer(block.text))
-    gaps = WORD.split(block.text)
+    words = list(WORD.finditer(segment.text))
+    gaps = WORD.split(segment.text)
     pieces = [(gaps[0], None)]
     for word, gap in zip(reversed(words), gaps[1:], strict=True):
         pieces += [(word[0].upper(), word.span()), (gap, None)]
-    return assemble(block, pieces)
+    return assemble(segment, pieces)
 
 
 def hostile(seed):
     """Drops, repeats and shuffles words and placeholders, writes markup, and aligns at random."""
     generator = random.Random(seed)
 
-    def translate(block):
-        words = [(word[0], word.span()) for word in WORD.finditer(block.text)]
+    def translate(segment):
+        words = [(word[0], word.span()) for word in WORD.finditer(segment.text)]
         spans = [span for word, span in words if word != OBJECT]
         pieces = [(word, span) for word, span in words if word == OBJECT and generator.random() < 0.97]
         for word, span in words:
@@ -84,14 +84,14 @@ def hostile(seed):
         pieces += [(word, generator.choice([None, *spans])) for word in generator.choices(HOSTILE_WORDS, k=3)]
         generator.shuffle(pieces)
         spaced = [part for piece in pieces for part in (piece, (generator.choice(["", " ", " ", " "]), None))]
-        return assemble(block, spaced[:-1])
+        return assemble(segment, spaced[:-1])
 
     return translate
 
 
 def render(text, format, translator, target="vi", alignment=False):
     document = formats.parse(text, format, target)
-    return document.render([translator(block) for block in document.blocks], alignment)
+    return document.render([translator(segment) for segment in document.segments], alignment)
 
 
 def translate(text, format, translator=shouting, target="vi"):
@@ -100,4 +100,4 @@ def translate(text, format, translator=shouting, target="vi"):
 
 def texts(text, format):
     """What the model would be given, with @ for each atom."""
-    return [block.text.replace(OBJECT, "@") for block in formats.parse(text, format, "vi").blocks]
+    return [segment.text.replace(OBJECT, "@") for segment in formats.parse(text, format, "vi").segments]

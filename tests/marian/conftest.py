@@ -7,7 +7,7 @@ import pytest
 @pytest.fixture(scope="session")
 def marian(tmp_path_factory):
     """An English-German model as transformers saves it, and its import."""
-    from phraseattn.model.marian.importing import import_marian
+    from phraseattn.model.importers.marian.importing import import_marian
     from tests.marian.building import save_marian
 
     root = tmp_path_factory.mktemp("marian")

@@ -8,7 +8,7 @@ from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.decoding.jobs import EngineSettings, Job
 from phraseattn.inference.decoding.scheduler import Scheduler
 from phraseattn.model.folder import load_model
-from phraseattn.model.marian.importing import import_marian
+from phraseattn.model.importers.marian.importing import import_marian
 from tests.marian.building import SENTENCES, greedy, save_marian
 
 KINDS = {

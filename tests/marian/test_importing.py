@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 from phraseattn.cli.main import app
 from phraseattn.model.errors import InputError, ModelFolderError, PhraseAttnError
 from phraseattn.model.folder import load_model
-from phraseattn.model.marian.directions import find_directions, tags_by_language
-from phraseattn.model.marian.importing import import_marian
+from phraseattn.model.importers.marian.directions import find_directions, tags_by_language
+from phraseattn.model.importers.marian.importing import import_marian
 
 
 def change_json(path, **changes):

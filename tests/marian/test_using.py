@@ -5,7 +5,7 @@ import torch
 
 from phraseattn.inference import EngineSettings, Translator
 from phraseattn.model.folder import load_model
-from phraseattn.model.marian.importing import import_marian
+from phraseattn.model.importers.marian.importing import import_marian
 from tests.marian.building import save_marian
 from tests.server import Server
 

@@ -6,11 +6,11 @@ import pytest
 import torch
 from torch import nn
 
-from phraseattn.model.chunks import Chunks, most_phrases, phrase_counts, phrase_sizes
 from phraseattn.model.config import NetworkConfig
-from phraseattn.model.layers import GRUCell, sinusoids
-from phraseattn.model.network import Trace
-from phraseattn.model.phrases import (
+from phraseattn.model.networks.chunks import Chunks, most_phrases, phrase_counts, phrase_sizes
+from phraseattn.model.networks.layers import GRUCell, sinusoids
+from phraseattn.model.networks.network import Trace
+from phraseattn.model.networks.phrases import (
     DynamicSlotAttention,
     PhraseReader,
     PrimaryPhraseCapsule,

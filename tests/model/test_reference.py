@@ -8,9 +8,9 @@ import torch
 from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.decoding.jobs import EngineSettings, Job
 from phraseattn.inference.decoding.scheduler import Scheduler
-from phraseattn.model.chunks import phrase_sizes
 from phraseattn.model.folder import load_model
-from phraseattn.model.network import Trace
+from phraseattn.model.networks.chunks import phrase_sizes
+from phraseattn.model.networks.network import Trace
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 import psutil
 import pytest
 
-from phraseattn.service.workers import WorkerDied, Workers
+from phraseattn.inference.workers import WorkerDied, Workers
 from tests.server import wait_until
 
 

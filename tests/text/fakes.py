@@ -7,9 +7,9 @@ import re
 import numpy
 
 from phraseattn.inference.routing import Leg
-from phraseattn.inference.text.glossary import Glossary
-from phraseattn.inference.text.request import Request
-from phraseattn.inference.text.sentence_model import Candidate, TokenAlignment
+from phraseattn.inference.sentences.glossary import Glossary
+from phraseattn.inference.sentences.request import Request
+from phraseattn.inference.sentences.sentence_model import Candidate, TokenAlignment
 from phraseattn.model.vocabulary import PLACEHOLDERS
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from phraseattn.inference.text.detection import choose_languages, examine
-from phraseattn.inference.text.languages import language_code
+from phraseattn.inference.languages import language_code
+from phraseattn.inference.languages.detection import choose_languages, examine
 from phraseattn.model.errors import InputError
 
 ENGLISH = "My mother works in a big hospital near the river."

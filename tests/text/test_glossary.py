@@ -2,7 +2,7 @@ import unicodedata
 
 import pytest
 
-from phraseattn.inference.text.glossary import Glossary
+from phraseattn.inference.sentences.glossary import Glossary
 from phraseattn.model.errors import InputError
 from tests.text.fakes import FakeModel, translate
 

@@ -14,7 +14,7 @@ from phraseattn.inference import Cancellation, CancelledError, EngineSettings, T
 from phraseattn.inference.cache import BYTES_PER_SENTENCE, SentenceCache
 from phraseattn.inference.decoding.jobs import Hypothesis, Job
 from phraseattn.inference.routing import Router
-from phraseattn.inference.text import request
+from phraseattn.inference.sentences import request
 from phraseattn.model.config import ModelConfig, NetworkConfig
 from phraseattn.model.errors import ConfigError, InputError
 from tests.text.fakes import FakeModel, translate
@@ -226,7 +226,7 @@ def test_a_large_document_is_parsed_and_rendered_in_a_process_without_torch():
         result = translate(page, FakeModel(str.upper), format="html", executor=pool)
         loaded = pool.submit(eval, "set(__import__('sys').modules)").result()
     assert result.text.strip() == "<p>THE <b>DOG</b></p>"
-    assert "phraseattn.inference.text.reply" in loaded and "torch" not in loaded
+    assert "phraseattn.inference.sentences.reply" in loaded and "torch" not in loaded
 
 
 def test_whole_lines_in_a_named_language_need_neither_splitter_nor_detector():

@@ -57,7 +57,7 @@ def test_finetune_needs_a_model_and_never_overwrites_it(few, tmp_path):
 
 @pytest.mark.parametrize("separate", [False, True])
 def test_a_marian_model_gains_phrase_blocks_learns_and_resumes(separate, tmp_path):
-    from phraseattn.model.marian.importing import import_marian
+    from phraseattn.model.importers.marian.importing import import_marian
     from tests.marian.building import save_marian
 
     save_marian(tmp_path / "original", separate=separate)

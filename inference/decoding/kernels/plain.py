@@ -8,10 +8,10 @@ from torch.nn import functional
 
 from phraseattn.inference.decoding import search
 from phraseattn.inference.decoding.search import Beams
-from phraseattn.model import chunks, layers, phrases
-from phraseattn.model.chunks import Chunks
-from phraseattn.model.network import length_mask
-from phraseattn.model.transformer import extend_cache
+from phraseattn.model.networks import chunks, layers, phrases
+from phraseattn.model.networks.chunks import Chunks
+from phraseattn.model.networks.network import length_mask
+from phraseattn.model.networks.transformer import extend_cache
 
 Norm = tuple[Tensor, Tensor]
 """A LayerNorm's weight and bias."""

@@ -10,7 +10,7 @@ from triton import cdiv, next_power_of_2
 from phraseattn.inference.decoding.kernels.gpu import attention, linear, phrases, search
 from phraseattn.inference.decoding.kernels.plain import Embedding, Kernels, Matrix, Norm
 from phraseattn.inference.decoding.search import Beams
-from phraseattn.model.chunks import most_phrases
+from phraseattn.model.networks.chunks import most_phrases
 
 # With few rows a product is bound by latency: narrow tiles spread it over the chip, and each repeats the norm
 # to save a launch. With many it is bound by arithmetic. Both fit in 64 KB of shared memory.

@@ -1,4 +1,4 @@
-"""Triton: the phrase block's own operations. `model/phrases.py` has the equations."""
+"""Triton: the phrase block's own operations. `model/networks/phrases.py` has the equations."""
 
 import triton
 import triton.language as tl

@@ -7,7 +7,7 @@ from torch.nn import functional
 from phraseattn.inference.decoding.kernels.native.library import Argument, Library
 from phraseattn.inference.decoding.kernels.plain import Embedding, Kernels, Matrix, Norm
 from phraseattn.inference.decoding.search import Beams
-from phraseattn.model.chunks import most_phrases
+from phraseattn.model.networks.chunks import most_phrases
 from phraseattn.model.weights import quantise_rows
 
 ACTIVATIONS = (None, "relu", "swish", "gelu", "sigmoid")  # as numbered in linear.c

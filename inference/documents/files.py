@@ -1,0 +1,136 @@
+"""Files as the command line and the service take them: bytes in, texts for the translator, bytes out."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from phraseattn.inference.documents import FORMATS, WORD_PART
+from phraseattn.inference.documents.archive import read_parts, replace_parts
+from phraseattn.inference.documents.encodings import decode_document, decode_stream
+from phraseattn.model.errors import InputError
+
+MAX_UNPACKED = 64 << 20
+FILE_FORMATS = (*FORMATS, "docx")
+EXTENSIONS = {
+    ".txt": "text",
+    ".html": "html",
+    ".htm": "html",
+    ".xhtml": "html",
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".srt": "srt",
+    ".vtt": "vtt",
+    ".po": "po",
+    ".pot": "po",
+    ".json": "json",
+    ".jsonc": "json",
+    ".arb": "json",
+    ".docx": "docx",
+}
+_MEDIA_TYPES = {
+    "text": "text/plain; charset=utf-8",
+    "html": "text/html; charset=utf-8",
+    "markdown": "text/markdown; charset=utf-8",
+    "srt": "application/x-subrip; charset=utf-8",
+    "vtt": "text/vtt; charset=utf-8",
+    "po": "text/x-gettext-translation; charset=utf-8",
+    "json": "application/json",
+    WORD_PART: "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+}
+# Read as plain text, these would lose their structure. Any other extension, as in tst2013.en, is text.
+_UNSUPPORTED = re.compile(
+    r"\.(pdf|doc|rtf|od[tsp]|xlsx?|pptx?|epub|zip|gz|xz|mo|csv|tsv|xml|xlf|xliff|tmx|ya?ml|toml|ini|jsonl"
+    r"|properties|strings|resx|tex|rst|ass|ssa|ipynb)"
+)
+_BINARY = (
+    b"%PDF-",
+    b"PK\x03\x04",
+    b"\xd0\xcf\x11\xe0",
+    b"\x1f\x8b",
+    b"\xfd7zXZ",
+    b"\x89PNG",
+    b"\xff\xd8\xff",
+)
+_WORD_TEXT = re.compile(r"<(?:[\w.-]+:)?t(?: [^<>]*)?>([^<]*)")
+
+
+@dataclass(frozen=True)
+class File:
+    texts: list[str]
+    """What to translate."""
+    format: str
+    """The format to translate them in."""
+    _archive: bytes = b""
+    _part_names: tuple[str, ...] = ()
+
+    @property
+    def media_type(self) -> str:
+        return _MEDIA_TYPES[self.format]
+
+    @property
+    def characters(self) -> int:
+        """The size that a limit on characters applies to: of a Word document, only the text."""
+        if self._archive:
+            return sum(len(found[1]) for text in self.texts for found in _WORD_TEXT.finditer(text))
+        return len(self.texts[0])
+
+    def write(self, translations: Sequence[str]) -> bytes:
+        """The file with these in place of `texts`, in UTF-8."""
+        if not self._archive:
+            return translations[0].encode()
+        parts = zip(self._part_names, self.texts, translations, strict=True)
+        changed = {name: new.encode() for name, old, new in parts if new != old}
+        return replace_parts(self._archive, changed) if changed else self._archive
+
+
+def choose_format(name: str, format: str | None = None) -> str:
+    """`format` if it is given, or else the one that the name's extension stands for."""
+    if format and format not in FILE_FORMATS:
+        raise InputError(f"There is no format {format!r}: choose one of {', '.join(FILE_FORMATS)}.")
+    extension = PurePath(name).suffix.lower()
+    if not format and _UNSUPPORTED.fullmatch(extension):
+        raise InputError(
+            f"A {extension} file cannot be translated with its structure kept: convert it to one of "
+            f"{', '.join(FILE_FORMATS)}, or name one of these with --format (the `format` field over HTTP)."
+        )
+    return format or EXTENSIONS.get(extension, "text")
+
+
+def read_file(
+    content: bytes,
+    name: str,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    max_unpacked: int = MAX_UNPACKED,
+) -> File:
+    format = choose_format(name, format)
+    if format == "docx":
+        parts = read_parts(content, max_unpacked)
+        texts = [decode_document(part, WORD_PART, None) for part in parts.values()]
+        return File(texts, WORD_PART, content, tuple(parts))
+    return File([decode_document(_checked(content), format, encoding)], format)
+
+
+def read_lines(chunks: Iterable[bytes], encoding: str | None = None) -> Iterator[list[str]]:
+    """Plain text as it arrives: the whole lines of each chunk, with their line ends."""
+    unfinished: list[str] = []
+    checked = (chunk if number else _checked(chunk) for number, chunk in enumerate(chunks))
+    for text in decode_stream(checked, encoding):
+        whole, line_end, rest = text.rpartition("\n")
+        if line_end:
+            yield [f"{line}\n" for line in "".join([*unfinished, whole]).split("\n")]
+            unfinished.clear()
+        unfinished.append(rest)
+    if last := "".join(unfinished):
+        yield [last]
+
+
+def _checked(head: bytes) -> bytes:
+    if head.startswith(_BINARY):
+        raise InputError(
+            "The file is an archive, a picture or a PDF, not text: convert it, or if it is a Word document "
+            "give it the extension .docx."
+        )
+    return head

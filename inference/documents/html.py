@@ -1,0 +1,220 @@
+"""HTML, however sloppy. Nothing is repaired: every tag comes back as it was written."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from phraseattn.inference.documents import Options
+from phraseattn.inference.documents.html_scanner import scan_html
+from phraseattn.inference.documents.template import Template
+from phraseattn.inference.documents.tokens import Escape, Kind, Token, named_kind, relocate, scan
+
+
+def _names(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+_BLOCKS = _names("""address article aside blockquote center dd details dialog dir div dl dt fieldset
+    figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr li listing main menu nav ol p pre search
+    section summary table ul xmp""")
+_BOUNDARIES = _BLOCKS | _names("""audio base body button canvas caption col colgroup datalist desc frame
+    frameset head html iframe legend link meta noembed noframes noscript object optgroup option select tbody
+    td template text textarea tfoot th thead title tr video""")
+_VOID = _names("area base br col embed frame hr img input link meta param source track wbr")
+_UNSEEN = _names("iframe noembed noframes plaintext script style")
+_VERBATIM = _names("code kbd listing math pre rp rt samp sub sup svg textarea tt var xmp")
+_STYLING = _names("abbr b big cite del dfn em font i ins mark q s small span strike strong u")
+# For a start tag: the open elements that it ends, and those beyond which it does not look.
+_CELLS, _LISTS = _names("td th"), _names("ul ol dl menu table")
+_IMPLIED_ENDS = {
+    "li": (_names("li"), _LISTS),
+    "dt": (_names("dt dd"), _LISTS),
+    "dd": (_names("dt dd"), _LISTS),
+    "td": (_CELLS, _names("table")),
+    "th": (_CELLS, _names("table")),
+    "tr": (_names("tr"), _names("table")),
+    "tbody": (_names("thead tbody"), _names("table")),
+    "option": (_names("option"), _names("select")),
+    "optgroup": (_names("optgroup"), _names("select")),
+    "body": (_names("head"), _names("")),
+    "a": (_names("a"), _names("table")),
+}
+_END_OF_PARAGRAPH = (_names("p"), _names("table button"))
+_PROSE_ATTRIBUTES = _names("alt title placeholder aria-label aria-description")
+_PROSE_META = _names("description og:title og:description twitter:title twitter:description")
+
+_ATTRIBUTE = re.compile(r"""([^\s/>][^\s/=>]*)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]*)))?""")
+_IN_TEXT = re.compile(
+    r"(?P<atom>\{\{[^{}]*\}\}\}?|&(?:lt|#60|#x3[cC]);/?[\w.-]+/?(?:&gt;|>))"
+    r"|(?P<boundary>\{%[^{}]*%\}|\{#[^{}]*#\}|<%[^<]*?%>|</>)"
+    r"|&(?:#[0-9]{1,8};?|#[xX][0-9a-fA-F]{1,8};?|\w{1,32};?)"
+)
+_GOES_ON = re.compile(r"\s*(\w)")
+
+escape_text = partial(html.escape, quote=False)
+
+
+def parse(text: str, options: Options) -> Template:
+    template = Template(text, options)
+    template.add(HtmlReader(template).read(text, range(len(text) + 1)), escape_text)
+    return template.finish()
+
+
+def read_entity(match: re.Match[str]) -> Token:
+    if match.lastgroup:
+        return named_kind(match)
+    character = html.unescape(match[0])
+    if character == match[0]:  # an entity that only the document knows, or a bare ampersand as in R&D
+        return Token(Kind.ATOM if character.endswith(";") else Kind.TEXT, *match.span(), character)
+    if not character.strip(" \t\r\n\f"):
+        return Token(Kind.BOUNDARY if character.strip(" ") else Kind.SPACE, *match.span())
+    return Token(Kind.SPELLED, *match.span(), character)
+
+
+def _escape_unquoted(text: str) -> str:
+    return re.sub(r"[\s=`]", lambda unsafe: f"&#{ord(unsafe[0])};", html.escape(text))
+
+
+def _escape_double_quoted(text: str) -> str:
+    return escape_text(text).replace('"', "&quot;")
+
+
+_ESCAPES: dict[int, Escape] = {2: _escape_double_quoted, 3: html.escape, 4: _escape_unquoted}
+"""By the group of _ATTRIBUTE that holds the value."""
+
+
+class HtmlReader:
+    """Follows which elements are open, and so whether text is to be translated."""
+
+    def __init__(self, template: Template) -> None:
+        self.template = template
+        self._open: list[tuple[str, bool]] = []
+        self._counts: Counter[str] = Counter()
+
+    @property
+    def translating(self) -> bool:
+        return self._open[-1][1] if self._open else True
+
+    @property
+    def depth(self) -> int:
+        return len(self._open)
+
+    def close_down_to(self, depth: int) -> None:
+        while len(self._open) > depth:
+            self._counts[self._open.pop()[0]] -= 1
+
+    def read(
+        self, text: str, offsets: Sequence[int], start: int = 0, end: int | None = None
+    ) -> Iterator[Token]:
+        """The tokens of text[start:end], placed in the template's source by `offsets`."""
+
+        def add(tokens: Iterable[Token], escape: Escape) -> None:
+            self.template.add(relocate(tokens, offsets), escape)
+
+        return relocate(self._tokens(text, start, len(text) if end is None else end, add), offsets)
+
+    def _tokens(
+        self, text: str, first: int, last: int, add: Callable[[Iterable[Token], Escape], None]
+    ) -> Iterator[Token]:
+        for event, name, start, end in scan_html(text[first:last]):
+            start, end = first + start, first + end
+            if event == "text" and self.translating:
+                yield from scan(_IN_TEXT, read_entity, text, start, end)
+            elif event == "text":
+                kind = Kind.ORNAMENT if self._counts["svg"] else Kind.ATOM
+                yield Token(Kind.POINT if self._open[-1][0] in _UNSEEN else kind, start, end)
+            elif event == "other":
+                yield Token(Kind.ATOM if text.startswith(("<?", "<![C"), start) else Kind.POINT, start, end)
+            elif event == "unfinished":
+                message = (
+                    f"The markup {text[start : start + 20]!r} never ends, so all after it stays as it is."
+                )
+                self.template.warnings.append(("unfinished_markup", message))
+                yield Token(Kind.BOUNDARY, start, end)
+            elif name == "br":
+                yield from _line_break(text, start, end)
+            elif event == "end":
+                self._end((name,), ())
+                yield Token(Kind.BOUNDARY if name in _BOUNDARIES else Kind.CLOSE, start, end, name)
+            else:
+                is_empty = event == "empty" or name in _VOID
+                self._start(name, is_empty, text, start, end, add)
+                yield from _start_tag(name, is_empty, text, start, end)
+
+    def _start(
+        self,
+        name: str,
+        is_empty: bool,
+        text: str,
+        start: int,
+        end: int,
+        add: Callable[[Iterable[Token], Escape], None],
+    ) -> None:
+        if name in _BLOCKS:
+            self._end(*_END_OF_PARAGRAPH)
+        if name in _IMPLIED_ENDS:
+            self._end(*_IMPLIED_ENDS[name])
+        found = [
+            item for item in _ATTRIBUTE.finditer(text, start + 1 + len(name), end) if item.lastindex != 1
+        ]
+        values = {item[1].lower(): item[item.lastindex or 0].lower() for item in reversed(found)}
+        translating = self.translating or values.get("translate") in ("yes", "")
+        if values.get("translate") == "no" or "notranslate" in values.get("class", "").split():
+            translating = False
+        for item in found:
+            if translating and _is_prose(name, item[1].lower(), values):
+                value = item.lastindex or 0
+                add(scan(_IN_TEXT, read_entity, text, *item.span(value)), _ESCAPES[value])
+        if not is_empty:
+            is_verbatim = name in _UNSEEN or (name in _VERBATIM and values.get("translate") != "yes")
+            self._open.append((name, translating and not is_verbatim))
+            self._counts[name] += 1
+            self.template.options.check_nesting(len(self._open))
+
+    def _end(self, names: Iterable[str], limits: Iterable[str]) -> None:
+        """Ends the innermost open element of these names, unless one of the limits is open inside it."""
+        if any(self._counts[name] for name in names):
+            for depth in reversed(range(len(self._open))):
+                if self._open[depth][0] in names:
+                    return self.close_down_to(depth)
+                if self._open[depth][0] in limits:
+                    break
+        return None
+
+
+def _is_prose(element: str, attribute: str, values: dict[str, str]) -> bool:
+    if attribute == "content":
+        return element == "meta" and values.get("name", values.get("property")) in _PROSE_META
+    if attribute == "value":  # a named button's value is sent to the server
+        return (
+            element == "input"
+            and values.get("type") in ("submit", "button", "reset")
+            and "name" not in values
+        )
+    if attribute == "label":
+        return element in ("optgroup", "option", "track")
+    return attribute in _PROSE_ATTRIBUTES
+
+
+def _start_tag(name: str, is_empty: bool, text: str, start: int, end: int) -> Iterator[Token]:
+    if name in _BOUNDARIES:
+        yield Token(Kind.BOUNDARY, start, end)
+    elif is_empty:
+        yield Token(Kind.POINT if name in ("wbr", "source") else Kind.ORNAMENT, start, end)
+    else:
+        # As in <span>Price</span><span>Free</span>, which a style sheet sets apart.
+        before = text[max(start - len(name) - 4, 0) : start]
+        if before[:1].islower() and before[1:] == f"</{name}>" and text[end : end + 1].isupper():
+            yield Token(Kind.BOUNDARY, start, start)
+        yield Token(Kind.OPEN, start, end, name, standalone=name not in _STYLING)
+
+
+def _line_break(text: str, start: int, end: int) -> Iterator[Token]:
+    """A sentence goes on after <br> only in lower case. Addresses and verses have a line each."""
+    if (following := _GOES_ON.match(text, end)) and following[1].islower():
+        yield Token(Kind.SPACE, start, start)
+        yield Token(Kind.POINT, start, end)
+    else:
+        yield Token(Kind.BOUNDARY, start, end)

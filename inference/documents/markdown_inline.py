@@ -1,0 +1,186 @@
+"""The inline markup of Markdown, as markdown-it reads it, with the positions that its tokens lack."""
+
+import functools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from markdown_it import MarkdownIt, rules_inline
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token as Node
+
+from phraseattn.inference.documents.grouping import pair
+from phraseattn.inference.documents.html import HtmlReader
+from phraseattn.inference.documents.tokens import Escape, Kind, Token, named_kind, relocate, scan
+
+Rule = Callable[[StateInline, bool], bool]
+
+_MATHS_OR_TEMPLATE = re.compile(
+    r"\$\$[^$]+\$\$|\$(?![\s\d])[^$\n`]+(?<!\s)\$(?!\d)|\{\{[^{}]*\}\}\}?|\{%[^{}]*%\}"
+    r"|\]\([^()\[\n{]*\{[{%][^()\[\n]*\)"
+)
+# What CommonMark reads as text, and common extensions do not.
+_IN_TEXT = re.compile(
+    r"(?P<boundary>^\[(?:[ xX]|![A-Za-z]+)\](?=\s)|^\[\^[^\s\[\]]+\]:|^(?::::|!!!|\?\?\?).*|^: "
+    r"|\{[:#.][^{}\n]*\}$|^\|.*)"
+    r"|(?P<point>(?<!\s)\[\^[^\s\[\]]+\])"
+    r"|(?P<atom>\b(?:https?://|www\.)[^\s<>]*[^\s<>.,;:!?'\")\]]|\[\[[^\[\]\n]*\]\]"
+    r"|(?<![\w:]):[a-z0-9_+-]+:(?![\w:])|(?<![\w*])(?:[*_]{1,2}[\w.]+|\w+\*+)(?![\w*])|\[(?![a-z]+\])[^\s\[\]]*\](?![\[(]))"
+    r"|(?P<open>\[)|(?P<close>\](?:\[[^\[\]\n]*\]|\([^()\n]*\))?)",
+    re.MULTILINE,
+)
+_UNSAFE = re.compile(
+    r"[`\[\]]|\\(?![^\W_]|\s)|<(?=[A-Za-z/!?]|\Z|[^\s<>]*@)|&(?=#?\w+;|#?\w*\Z)"
+    r"|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])"
+    r"|~(?=~|\Z)|\A~(?!\d)|(?<= )#(?=#*\s*\Z)"
+)
+_UNSAFE_AT_START = re.compile(r"\A(?:(?=>|[-+#=*]+(?:\s|\Z))|\d+(?=[.)](?:\s|\Z)))")
+
+
+SEPARATORS = dict.fromkeys(["``", "![", "](", "]["], "<!---->")
+
+
+def _escape(text: str, pipes: bool) -> str:
+    """Escapes only what could be read as markup, counting on nothing beyond either end of the text."""
+    text = _UNSAFE.sub(r"\\\g<0>", text)
+    return text.replace("|", "&#124;") if pipes else text
+
+
+def _escape_line_start(text: str) -> str:
+    return _UNSAFE_AT_START.sub(r"\g<0>\\", text)
+
+
+class InlineReader:
+    def __init__(self, html: HtmlReader, references: dict[str, Any]) -> None:
+        self._html = html
+        self._references = references
+
+    def add(self, content: str, offsets: Sequence[int], is_paragraph: bool) -> None:
+        nodes = _parser().inline.parse(content, _parser(), self._references, [])
+        depth = self._html.depth
+        escape = functools.partial(_escape, pipes=not is_paragraph or "|" not in content)
+        self._add(nodes, content, offsets, escape, _escape_line_start if is_paragraph else None)
+        self._html.close_down_to(depth)
+
+    def _add(
+        self,
+        nodes: Sequence[Node],
+        content: str,
+        offsets: Sequence[int],
+        escape: Escape,
+        opening: Escape | None = None,
+    ) -> None:
+        tokens = list(self._tokens(nodes, content, offsets, escape))
+        closings = pair(tokens)
+        paired = {*closings, *closings.values()}
+        for index, token in enumerate(tokens):
+            if token.kind in (Kind.OPEN, Kind.CLOSE) and index not in paired and not token.spare:
+                tokens[index] = replace(token, kind=Kind.ORDERED)  # such as <name> in a command's usage
+        self._html.template.add(tokens, escape, opening)
+
+    def _tokens(
+        self, nodes: Sequence[Node], content: str, offsets: Sequence[int], escape: Escape
+    ) -> Iterator[Token]:
+        position = 0
+        for node in nodes:
+            if node.type == "text" or "span" not in node.meta:
+                continue
+            start, end = node.meta["span"]
+            start -= node.type == "strong_open"  # the parser retypes only the inner one of two asterisks
+            end += node.type == "strong_close"
+            if node.type == "hardbreak":
+                start = position + len(content[position:start].rstrip(" "))
+            yield from relocate(self._text(content, position, start), offsets)
+            position = end
+            if node.type == "html_inline":
+                yield from self._html.read(content, offsets, start, end)
+                continue
+            if node.type == "image" and not _shortcut_label(node, content) and self._html.translating:
+                self._add(node.children or [], node.content, offsets[start + 2 : end], escape)
+            yield from relocate([_token(node, content, start, end)], offsets)
+        yield from relocate(self._text(content, position, len(content)), offsets)
+
+    def _text(self, content: str, start: int, end: int) -> Iterator[Token]:
+        if not self._html.translating and start < end:
+            return iter([Token(Kind.ATOM, start, end)])
+        return scan(_IN_TEXT, named_kind, content, start, end)
+
+
+def _token(node: Node, content: str, start: int, end: int) -> Token:
+    kind = Kind.OPEN if node.nesting > 0 else Kind.CLOSE
+    if node.type == "text_special" and node.content.strip("\t\r\n"):
+        return Token(Kind.SPELLED, start, end, node.content)
+    if node.type.startswith("link") and node.markup != "autolink":
+        # `[words]` finds its target by its words, so they have to stay as its label.
+        label = _shortcut_label(node, content) if kind is Kind.CLOSE else None
+        markup = f"][{' '.join(label.split())}]" if label else None
+        return Token(kind, start, end, "link", markup=markup, standalone=True)
+    if node.type.startswith(("em_", "strong_", "s_")):
+        spare = f"<{node.tag}>" if kind is Kind.OPEN else f"</{node.tag}>"
+        return Token(kind, start, end, node.markup, spare=spare)
+    if node.type == "verbatim" and content[start] == "]":  # a link whose target is a template
+        return Token(Kind.CLOSE, start, end)
+    if node.type == "hardbreak" or content.startswith(("{%", "$$"), start):
+        return Token(Kind.BOUNDARY, start, end)
+    return Token(Kind.ORNAMENT if node.type == "image" else Kind.ATOM, start, end)
+
+
+def _shortcut_label(node: Node, content: str) -> str | None:
+    start, end = node.meta["label"]
+    return content[start:end] if content[end : node.meta["span"][1]] in ("]", "][]") else None
+
+
+@functools.cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark").enable("strikethrough").disable("fragments_join")
+    parser.inline.ruler.before("escape", "verbatim", _verbatim)
+    rules: dict[str, Rule] = {
+        "verbatim": _verbatim,
+        "newline": rules_inline.newline,
+        "escape": rules_inline.escape,
+        "backticks": rules_inline.backtick,
+        "strikethrough": rules_inline.strikethrough.tokenize,
+        "emphasis": rules_inline.emphasis.tokenize,
+        "link": rules_inline.link,
+        "image": rules_inline.image,
+        "autolink": rules_inline.autolink,
+        "html_inline": rules_inline.html_inline,
+        "entity": rules_inline.entity,
+    }
+    for name, rule in rules.items():
+        parser.inline.ruler.at(name, functools.partial(_located, name, rule))
+    return parser
+
+
+def _verbatim(state: StateInline, silent: bool) -> bool:
+    if not (match := _MATHS_OR_TEMPLATE.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.push("verbatim", "", 0)
+    state.pos = match.end()
+    return True
+
+
+def _located(name: str, rule: Rule, state: StateInline, silent: bool) -> bool:
+    """Runs a rule, and notes on the tokens that it made which characters they stand for."""
+    start, count = state.pos, len(state.tokens)
+    if not rule(state, silent):
+        return False
+    made, end = state.tokens[count:], state.pos
+    if silent or not made or made[-1].type == "softbreak":
+        return True
+    if name in ("emphasis", "strikethrough"):
+        width = 1 if name == "emphasis" else 2
+        for node, at in zip(reversed(made), range(end - width, start - 1, -width), strict=False):
+            node.meta["span"] = at, at + width
+        return True
+    made[-1].meta["span"] = start, end
+    if name in ("link", "image"):
+        bracket = start + (name == "image")
+        label_end = state.md.helpers.parseLinkLabel(state, bracket, False)
+        made[-1].meta["label"] = bracket + 1, label_end
+        if name == "link":
+            next(node for node in made if node.type == "link_open").meta["span"] = start, start + 1
+            made[-1].meta["span"] = label_end, end
+    return True

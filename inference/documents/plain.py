@@ -1,0 +1,20 @@
+"""Plain text is one segment, since the text stage keeps line ends and indentation itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from phraseattn.inference.documents import Options
+from phraseattn.inference.segments import Rendered, Segment, TranslatedSegment
+
+
+@dataclass(frozen=True)
+class PlainText:
+    segments: tuple[Segment]
+
+    def render(self, translations: Sequence[TranslatedSegment], alignment: bool = False) -> Rendered:
+        (translation,) = translations
+        return Rendered(translation.text, translation.alignment if alignment else ())
+
+
+def parse(text: str, options: Options) -> PlainText:
+    return PlainText((Segment(text),))

@@ -1,0 +1,105 @@
+"""A document as its source and the passages in it. Whatever lies outside them is copied, byte for byte."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+
+from phraseattn.inference.documents import Options
+from phraseattn.inference.documents.grouping import group
+from phraseattn.inference.documents.passage import Passage, build_passage
+from phraseattn.inference.documents.tokens import Escape, Token
+from phraseattn.inference.documents.writing import Piece, is_usable, write
+from phraseattn.inference.segments import Link, Rendered, Segment, Span, TranslatedSegment
+
+
+class Template:
+    """Passages may lie inside the markup of others, as an image's `alt` does inside a sentence."""
+
+    def __init__(self, source: str, options: Options) -> None:
+        self.source = source
+        self.options = options
+        self.plan: list[Piece] = [(0, len(source))]
+        """What is written. The passages inside its spans are replaced by their translations."""
+        self.separators: dict[str, str] = {}
+        """For two characters that would mean something else together: what to put between them."""
+        self.warnings: list[tuple[str, str]] = []
+        self.segments: list[Segment] = []
+        self._passages: list[Passage] = []
+
+    def add(self, tokens: Iterable[Token], escape: Escape, opening: Escape | None = None) -> None:
+        """`opening` escapes a passage's first words further, where they may begin a line."""
+        runs = group(tokens, self.options)
+        self._passages += [build_passage(self.source, run, escape, opening) for run in runs]
+
+    def finish(self) -> "Template":
+        self._passages.sort(key=lambda passage: passage.start)
+        self.segments = [passage.segment for passage in self._passages]
+        return self
+
+    def render(self, translations: Sequence[TranslatedSegment], alignment: bool = False) -> Rendered:
+        changed = [
+            (passage, translation)
+            for passage, translation in zip(self._passages, translations, strict=True)
+            if (translation.text, translation.protected) != (passage.segment.text, passage.segment.protected)
+        ]
+        usable = [both for both in changed if is_usable(*both)]
+        warnings = list(self.warnings)
+        if len(usable) < len(changed):
+            warnings.append(("untranslated", "A passage was left as it was, to keep its markup whole."))
+        output = _Output(self, usable, alignment)
+        output.write(self.plan)
+        return Rendered("".join(output.parts), tuple(output.links), tuple(warnings))
+
+
+class _Output:
+    def __init__(
+        self, template: Template, changed: Sequence[tuple[Passage, TranslatedSegment]], alignment: bool
+    ) -> None:
+        self.parts: list[str] = []
+        self.links: list[Link] = []
+        self._template, self._changed, self._alignment = template, changed, alignment
+        self._starts = [passage.start for passage, _ in changed]
+        self._length = 0
+        self._at_seam = False
+
+    def write(self, plan: Iterable[Piece]) -> None:
+        # An explicit stack, since markup may be nested more deeply than Python's calls can be.
+        stack = [iter(plan)]
+        while stack:
+            piece = next(stack[-1], None)
+            if piece is None:
+                stack.pop()
+            elif not isinstance(piece, str):
+                stack.append(self._expand(piece))
+            elif piece:
+                if self._at_seam and self.parts:
+                    piece = self._template.separators.get(self.parts[-1][-1] + piece[0], "") + piece
+                self.parts.append(piece)
+                self._length += len(piece)
+                self._at_seam = False
+
+    def _expand(self, span: Span) -> Iterator[Piece]:
+        position, end = span
+        source, index = self._template.source, bisect_left(self._starts, position)
+        while index < len(self._starts) and self._starts[index] < end:
+            passage, translation = self._changed[index]
+            if passage.end > end:  # the span is the tag that this passage begins with
+                index += 1
+                continue
+            yield source[position : passage.start]
+            yield from self._translate(passage, translation)
+            position, index = passage.end, bisect_left(self._starts, passage.end)
+        yield source[position:end]
+
+    def _translate(self, passage: Passage, translation: TranslatedSegment) -> Iterator[Piece]:
+        links = translation.alignment if self._alignment else ()
+        starts, ends = {}, {}
+        for piece, (start, end) in write(passage, translation, {at for _, span in links for at in span}):
+            before, self._at_seam = self._length, True
+            yield piece
+            if start < end:
+                starts[start], ends[end] = before, self._length
+        self.links += [
+            (passage.locate(source), (starts[start], ends[end]))
+            for source, (start, end) in links
+            if start < end
+        ]

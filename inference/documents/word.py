@@ -1,0 +1,196 @@
+"""The XML inside DOCX. A paragraph is translated across its runs, whose formatting follows the words."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from phraseattn.inference.documents import LimitError, Options
+from phraseattn.inference.documents.template import Template
+from phraseattn.inference.documents.tokens import Escape, Kind, Token
+from phraseattn.inference.documents.word_xml import Element, read_paragraphs
+from phraseattn.inference.segments import Rendered, Segment, TranslatedSegment
+
+_CONTAINERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo")
+_BOUNDARIES = ("tab", "ptab", "br", "cr", "fldChar", "instrText")
+_UNSEEN = ("lastRenderedPageBreak", "softHyphen", "footnoteReference", "endnoteReference", "commentReference")
+_VERBATIM = re.compile(r'vertAlign [^>]*"su|rStyle [^>]*(?:Code|Verbatim)')
+# Word splits a run for these, though the text looks the same.
+_INVISIBLE_PROPERTIES = re.compile(
+    r'<[\w:]*(?:lang|noProof|rFonts [\w:]*hint="\w*" ?/)\b[^<>]*>|</?[\w:]*rPr/?>'
+)
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_FIELD_PART = re.compile(r'fldCharType="(\w+)"')
+_MAX_GROWTH = 8
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    """Writes text as a run with these properties."""
+
+    prefix: str
+    properties: str
+
+    def __call__(self, text: str) -> str:
+        w, text = self.prefix, html.escape(_NOT_IN_XML.sub("", text), quote=False)
+        return f'<{w}r>{self.properties}<{w}t xml:space="preserve">{text}</{w}t></{w}r>'
+
+
+@dataclass(frozen=True)
+class WordPart:
+    original: str
+    template: Template
+
+    @property
+    def segments(self) -> Sequence[Segment]:
+        return self.template.segments
+
+    def render(self, translations: Sequence[TranslatedSegment], alignment: bool = False) -> Rendered:
+        rendered = self.template.render(translations)
+        return replace(rendered, text=self.original) if rendered.text == self.template.source else rendered
+
+
+def parse(text: str, options: Options) -> WordPart:
+    template = Template(_split_runs(text, options), options)
+
+    def add(paragraph: Element) -> None:
+        tokens = _tokens(template.source, paragraph.children)
+        for is_boundary, stretch in groupby(tokens, lambda token: token.kind is Kind.BOUNDARY):
+            if not is_boundary and (usual := _usual_run(found := list(stretch))):
+                template.add(_mark_formatting(found, usual), usual)
+
+    read_paragraphs(template.source, options, add)
+    return WordPart(text, template.finish())
+
+
+def _split_runs(source: str, options: Options) -> str:
+    """Gives each text a run of its own, where Word has put it in one with a tab, a break or the like."""
+    seams: list[tuple[int, str]] = []
+
+    def find_seams(paragraph: Element) -> None:
+        elements = list(paragraph.children)
+        while elements:
+            element = elements.pop()
+            content = _content(element)
+            if element.name != "r":
+                elements += content
+            elif any(child.name == "t" for child in content):
+                seam = source[element.inner_end : element.end] + source[element.start : content[0].start]
+                seams.extend((child.start, seam) for child in content[1:])
+
+    read_paragraphs(source, options, find_seams)
+    if sum(len(seam) for _, seam in seams) > _MAX_GROWTH * len(source):
+        raise LimitError("The Word document's runs are too large to be split: open it and save it again.")
+    parts, position = [], 0
+    for at, seam in sorted(seams):
+        parts += [source[position:at], seam]
+        position = at
+    return "".join([*parts, source[position:]])
+
+
+def _content(element: Element) -> list[Element]:
+    return [child for child in element.children if not child.name.endswith("Pr")]
+
+
+def _tokens(source: str, elements: list[Element]) -> Iterator[Token]:
+    fields = _fields(source, elements)
+    field_ends = set()
+    index = 0
+    while index < len(elements):
+        element = elements[index]
+        if index in fields:
+            separator, last = fields[index]
+            if separator and "HYPERLINK" in source[element.start : elements[separator].start]:
+                yield Token(Kind.OPEN, element.start, elements[separator].end, "field", standalone=True)
+                field_ends.add(last)
+                index = separator
+            else:  # Word computes its text: a page number, a date or a citation
+                yield Token(Kind.ATOM, element.start, elements[last].end)
+                index = last
+        elif index in field_ends:
+            yield Token(Kind.CLOSE, element.start, element.end, "field")
+        elif element.name == "r":
+            yield _run_token(source, element)
+        elif element.name in _CONTAINERS and (content := _content(element)):
+            content = _content(content[0]) if element.name == "sdt" else content
+            if content:
+                yield Token(Kind.OPEN, element.start, content[0].start, element.name, standalone=True)
+                yield from _tokens(source, content)
+                yield Token(Kind.CLOSE, content[-1].end, element.end, element.name)
+            else:
+                yield Token(Kind.POINT, element.start, element.end)
+        else:
+            is_seen = element.name in ("", "fldSimple")
+            yield Token(Kind.ATOM if is_seen else Kind.POINT, element.start, element.end)
+        index += 1
+
+
+def _fields(source: str, elements: list[Element]) -> dict[int, tuple[int, int]]:
+    """For the run that begins a field: the one that ends its instruction (or 0) and the one that ends it."""
+    fields = {}
+    begun: list[list[int]] = []
+    for index, element in enumerate(elements):
+        for child in element.children:
+            part = (
+                _FIELD_PART.search(source, child.start, child.inner_start)
+                if child.name == "fldChar"
+                else None
+            )
+            if part and part[1] == "begin":
+                begun.append([index, 0])
+            elif part and part[1] == "separate" and begun:
+                begun[-1][1] = index
+            elif part and begun:
+                first, separator = begun.pop()
+                fields[first] = separator if separator < index else 0, index
+    return fields
+
+
+def _run_token(source: str, run: Element) -> Token:
+    content = _content(run)
+    names = {child.name for child in content}
+    if names != {"t"}:
+        kind = Kind.POINT if names.issubset(_UNSEEN) else Kind.ORNAMENT
+        return Token(Kind.BOUNDARY if names.intersection(_BOUNDARIES) else kind, run.start, run.end)
+    text = re.sub(r"[\t\r\n]", " ", "".join(content[0].text))
+    properties = source[run.inner_start : content[0].start]
+    if not text.strip(" "):  # several spaces are a layout, or a line to write on
+        return Token((Kind.POINT, Kind.SPACE, Kind.BOUNDARY)[min(len(text), 2)], run.start, run.end)
+    if _VERBATIM.search(properties):
+        return Token(Kind.ATOM, run.start, run.end)
+    return Token(
+        Kind.TEXT, run.start, run.end, text, escape=_Run(run.prefix and f"{run.prefix}:", properties)
+    )
+
+
+def _usual_run(tokens: list[Token]) -> Escape | None:
+    """The formatting of most of the text outside links, which words that no mark claims will have."""
+    lengths: Counter[tuple[bool, Escape]] = Counter()
+    depth = 0
+    for token in tokens:
+        depth += (token.kind is Kind.OPEN) - (token.kind is Kind.CLOSE)
+        if token.escape:
+            lengths[depth <= 0, token.escape] += len(token.text)
+    return max(lengths, key=lambda key: (key[0], lengths[key]))[1] if lengths else None
+
+
+def _look(run: Escape | None) -> str:
+    assert isinstance(run, _Run)
+    return _INVISIBLE_PROPERTIES.sub("", run.properties).strip()
+
+
+def _mark_formatting(tokens: list[Token], usual: Escape) -> Iterator[Token]:
+    """Puts a pair of empty tags around each stretch that looks different from the usual text."""
+    plain = look = _look(usual)
+    for token in [*tokens, Token(Kind.BOUNDARY, tokens[-1].end, tokens[-1].end)]:
+        wanted = plain if token.kind in (Kind.OPEN, Kind.CLOSE, Kind.BOUNDARY) else look
+        if token.kind is Kind.TEXT and (token.text.strip(" .,;:!?") or _look(token.escape) == plain):
+            wanted = _look(token.escape)
+        if wanted != look and look != plain:
+            yield Token(Kind.CLOSE, token.start, token.start, "run", markup="")
+        if wanted not in (look, plain):
+            yield Token(Kind.OPEN, token.start, token.start, "run", markup="", escape=token.escape)
+        look = wanted
+        yield token

@@ -1,0 +1,164 @@
+"""Puts the markup back into one translated passage."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from math import inf
+
+from phraseattn.inference.documents.passage import Mark, Passage
+from phraseattn.inference.documents.placing import place
+from phraseattn.inference.documents.tokens import Escape, Kind, Token
+from phraseattn.inference.segments import OBJECT, Span, TranslatedSegment
+
+Piece = str | Span
+"""Text to write as it is, or a span of the source."""
+
+_LINE_END = re.compile(r"[\n\r\v\f\x85\u2028\u2029]")
+# A line that began with a digit or a sign could be read as a list item or as a cue's number.
+_WRAPPABLE = re.compile(r"(?<=[^\s\\]) (?=[\"'“‘(]?[^\W\d_])")
+_PAUSES = ".!?:;,"
+_REACH = 24
+"""How many characters a line end moves to follow the punctuation or the tag that it followed before."""
+
+
+def is_usable(passage: Passage, translation: TranslatedSegment) -> bool:
+    """Whether there is a text, with a place of its own for every atom."""
+    landings = set(translation.protected)
+    return (
+        bool(translation.text.strip())
+        and len(landings) == len(translation.protected) == len(passage.atoms)
+        and all(translation.text[start:end] == OBJECT for start, end in landings)
+    )
+
+
+def write(
+    passage: Passage, translation: TranslatedSegment, cuts: Collection[int]
+) -> list[tuple[Piece, Span]]:
+    """The pieces, each with the span of the translation that it stands for. None reaches across a cut."""
+    text = _LINE_END.sub(" ", translation.text)
+    spans = place(passage.marks, passage.segment, translation) if passage.marks else []
+    stand_ins = _atoms(passage, translation) | _wraps(passage, text, spans) | _spelled(passage, text)
+    stand_ins |= _outer_spaces(passage, text)
+    stops = sorted({*cuts, *stand_ins, *(position + 1 for position in stand_ins)})
+    gaps = _gaps(passage, translation)
+    pieces: list[tuple[Piece, Span]] = []
+    position, escape, opening = 0, passage.escape, passage.opening
+    for until, tag, next_escape in [*_tags(passage, spans, text), (len(text), "", escape)]:
+        for stop in [*stops[bisect_left(stops, position + 1) : bisect_left(stops, until)], until]:
+            if position < stop:
+                if (piece := stand_ins.get(position)) is None:
+                    piece = escape(text[position:stop])
+                    piece = opening(piece) if opening else piece
+                opening = None if piece else opening
+                pieces.append((piece, (position, stop)))
+                pieces += [(" ", (stop, stop))] * (stop in gaps)
+            position = stop
+        pieces.append((tag, (until, until)))
+        escape = next_escape
+    return pieces
+
+
+def _atoms(passage: Passage, translation: TranslatedSegment) -> dict[int, Piece]:
+    landings = [start for start, _ in translation.protected]
+    ordered = [index for index, atom in enumerate(passage.atoms) if atom.kind is Kind.ORDERED]
+    for index, landing in zip(ordered, sorted(landings[index] for index in ordered), strict=True):
+        landings[index] = landing
+    return {landing: (atom.start, atom.end) for landing, atom in zip(landings, passage.atoms, strict=True)}
+
+
+def _gaps(passage: Passage, translation: TranslatedSegment) -> set[int]:
+    """Where an atom in delimiters touches a word, and so needs a space."""
+    return {
+        edge
+        for atom, (start, end) in zip(passage.atoms, translation.protected, strict=True)
+        for edge, neighbour in ((start, start - 1), (end, end))
+        if atom.spare and _is_word(translation.text[neighbour : neighbour + 1])
+    }
+
+
+def _is_word(character: str) -> bool:
+    return character.isalnum() or character == OBJECT
+
+
+def _outer_spaces(passage: Passage, text: str) -> dict[int, Piece]:
+    """Those that the source lacks are left out, since indentation can be markup."""
+    start = 0 if passage.segment.text[0].isspace() else len(text) - len(text.lstrip())
+    end = len(text) if passage.segment.text[-1].isspace() else len(text.rstrip())
+    return dict.fromkeys([*range(start), *range(end, len(text))], "")
+
+
+def _spelled(passage: Passage, text: str) -> dict[int, Piece]:
+    if not passage.spellings:
+        return {}
+    return {at: passage.spellings[letter] for at, letter in enumerate(text) if letter in passage.spellings}
+
+
+def _wraps(passage: Passage, text: str, spans: Sequence[Span]) -> dict[int, Piece]:
+    """The spaces that become line ends, so that the lines have the same proportions as in the source."""
+    if not passage.wraps:
+        return {}
+    source = passage.segment.text
+    # Where the start of a line matters, a point such as a comment must not come to stand there.
+    points = {start for start, end in spans if start == end and passage.opening}
+    mark_ends = {mark.end: end for mark, (_, end) in zip(passage.marks, spans, strict=True)}
+    spaces = [space.start() for space in _WRAPPABLE.finditer(text) if points.isdisjoint(space.span())]
+    wraps: dict[int, Piece] = {}
+    free = 0
+    for position, line_end in passage.wraps:
+        ideal = position * len(text) / len(source)
+        ending = source[position - 1]
+        if abs(mark_ends.get(position, -inf) - ideal) < min(_REACH, len(text) / 6):
+            ideal, ending = mark_ends[position], ""
+        near = bisect_left(spaces, ideal)
+        choices = [
+            (abs(spaces[index] - ideal) - _worth(text[spaces[index] - 1], ending), index)
+            for index in range(max(free, near - 6), min(len(spaces), max(free, near) + 6))
+        ]
+        if choices:
+            _, index = min(choices)
+            wraps[spaces[index]], free = line_end, index + 1
+    return wraps
+
+
+def _worth(ending: str, source_ending: str) -> int:
+    if ending not in _PAUSES or not source_ending:
+        return 0
+    return _REACH if ending == source_ending else _REACH // 6
+
+
+def _tags(passage: Passage, spans: Sequence[Span], text: str) -> Iterator[tuple[int, Piece, Escape]]:
+    """In the order of the translation: where each tag goes, and how the text after it is written."""
+    children = defaultdict(list)
+    for index in sorted(range(len(spans)), key=spans.__getitem__):
+        children[passage.marks[index].parent].append(index)
+    stack: list[tuple[Iterator[int], Escape, tuple[int, Piece] | None]] = [
+        (iter(children[-1]), passage.escape, None)
+    ]
+    last_closed = -1
+    while stack:
+        siblings, escape, closing = stack[-1]
+        if (child := next(siblings, None)) is None:
+            stack.pop()
+            if closing:
+                last_closed = closing[0]
+                yield *closing, stack[-1][1]
+            continue
+        mark, (start, end) = passage.marks[child], spans[child]
+        spare = _needs_spare(mark, text, start, end) or (bool(mark.closing) and start == last_closed)
+        escape = mark.opening.escape or escape
+        yield start, _markup(mark.opening, spare), escape
+        if mark.closing:
+            stack.append((iter(children[child]), escape, (end, _markup(mark.closing, spare))))
+
+
+def _needs_spare(mark: Mark, text: str, start: int, end: int) -> bool:
+    """Delimiters are sure to be read as such only around something, and outside a word."""
+    around = text[start - 1 : start] + text[end : end + 1]
+    return bool(mark.closing) and (start == end or any(map(_is_word, around)))
+
+
+def _markup(tag: Token, spare: bool) -> Piece:
+    if spare and tag.spare:
+        return tag.spare
+    return (tag.start, tag.end) if tag.markup is None else tag.markup

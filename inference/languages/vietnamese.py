@@ -1,0 +1,143 @@
+"""Vietnamese spelling and names. Each syllable of a name is also a word, which models translate."""
+
+import difflib
+import functools
+import re
+import unicodedata
+from collections.abc import Iterator
+
+import regex
+
+from phraseattn.inference.mapped import Mapped
+from phraseattn.inference.sentences.sentence_model import SentenceModel, is_common
+
+_TONES = ("", "\u0300", "\u0301", "\u0303", "\u0309", "\u0323")
+_VOWELS = unicodedata.normalize("NFC", "".join(vowel + tone for vowel in "aăâeêioôơuưy" for tone in _TONES))
+ACCENTED = frozenset(f"{_VOWELS}đ{_VOWELS.upper()}Đ") - set("aeiouyAEIOUY")
+
+_OWN_LETTER = re.compile(r"[ơưĩũƠƯĨŨ\u1ea0-\u1ef9]|(?i:\bđ[ai]|chào|không)")
+_LATE_TONE = regex.compile(r"(?<![qQ])(?:[oO][àáảãạèéẻẽẹÀÁẢÃẠÈÉẺẼẸ]|[uU][ỳýỷỹỵỲÝỶỸỴ])(?!\w)|Ð")
+_EARLY_TONE = regex.compile(r"(?:[òóỏõọÒÓỎÕỌ][aeAE]|[ùúủũụÙÚỦŨỤ][yY])(?!\w)|Ð")
+
+_SYLLABLE = (
+    rf"(?=\p{{Lu}})(?i:ngh?|[cgknpt]h|gi|qu|tr|[bcdđghklmnprstvx])?"
+    rf"(?i:[{_VOWELS}])[{_VOWELS}]{{0,2}}(?:ng|nh|ch|[cmnpt])?\b"
+)
+_SURNAMES = "Nguyễn|Trần|Lê|Huỳnh|Phan|Đặng|Bùi|Đỗ|Ngô|Trịnh|Đinh|Trương"
+_SURNAMES_OR_WORDS = "Phạm|Hoàng|Vũ|Võ|Hồ|Dương|Lý|Đoàn|Lưu|Lương|Tạ"
+_TITLES = (
+    r"[Ôô]ng|[Bb]à|[Aa]nh|[Cc]hị|[Cc]ô|[Cc]hú|[Bb]ác|[Ee]m|[Tt]hầy|sĩ|tên là|[Tt]ên tôi là|(?:TS|GS|BS|Q|P)\."
+    r"|[Qq]uận|[Pp]hường|[Hh]uyện|xã"
+)
+_FULL_NAME = regex.compile(
+    rf"\b(?:(?:{_SURNAMES})(?: {_SYLLABLE}){{1,3}}|(?:{_SURNAMES_OR_WORDS})(?: {_SYLLABLE}){{2,3}})"
+)
+_NAME_AFTER_TITLE = regex.compile(rf"(?<=\b(?:{_TITLES}) )(?!Tôi\b|Quốc\b){_SYLLABLE}(?: {_SYLLABLE}){{0,3}}")
+_ACCENTED = r"(?=\p{L}*[^\P{Latin}\x00-\x7f])\p{Lu}\p{Ll}*\b"
+_PLAIN = rf"(?!(?:I|A|In|On|At|To|The|Hi|Oh|So|My|But|Can|Meet|See|Day|Tour|Trip)\b){_SYLLABLE}"
+_NAME_IN_ENGLISH = regex.compile(rf"\b(?:{_PLAIN} ){{0,2}}{_ACCENTED}(?: (?:{_ACCENTED}|{_PLAIN})){{0,3}}")
+
+_PLACES = """
+An Giang, Bà Rịa, Bạc Liêu, Bắc Giang, Bắc Kạn, Bắc Ninh, Bến Tre, Biên Hoà, Bình Định, Bình Dương,
+Bình Phước, Bình Thuận, Buôn Ma Thuột, Cà Mau, Cần Thơ, Cao Bằng, Côn Đảo, Đà Lạt, Đà Nẵng, Đắk Lắk,
+Đắk Nông, Điện Biên Phủ, Điện Biên, Đồng Nai, Đồng Tháp, Gia Lai, Hà Giang, Hà Nam, Hà Nội, Hà Tĩnh,
+Hạ Long, Hải Dương, Hải Phòng, Hậu Giang, Hoàn Kiếm, Hội An, Hồ Chí Minh, Huế, Hưng Yên, Khánh Hoà,
+Kiên Giang, Kon Tum, Lai Châu, Lâm Đồng, Lạng Sơn, Lào Cai, Long An, Mỹ Tho, Nam Định, Nghệ An, Nha Trang,
+Ninh Bình, Ninh Thuận, Phan Thiết, Phú Quốc, Phú Thọ, Phú Yên, Quảng Bình, Quảng Nam, Quảng Ngãi,
+Quảng Ninh, Quảng Trị, Quy Nhơn, Sa Pa, Sài Gòn, Sóc Trăng, Sơn La, Tây Ninh, Thái Nguyên, Thanh Hoá,
+Thủ Đức, Tiền Giang, Trà Vinh, Tuyên Quang, Vĩnh Long, Vĩnh Phúc, Vũng Tàu, Yên Bái
+"""
+_PLACE_NAMES = (
+    "|".join(re.split(r",\s", _PLACES.strip())).replace("oà", "(?:oà|òa)").replace("oá", "(?:oá|óa)")
+)
+_PLACE = regex.compile(
+    r"\b(?:(?P<city>(?:(?:T[Pp]|tp)\.? ?|[Tt]hành [Pp]hố )(?:Hồ Chí Minh|HCM))"
+    rf"|(?:T[Pp]\.? ?)?(?<!Thái )(?P<name>{_PLACE_NAMES}))\b"
+)
+_ASCII_WORD = re.compile(r"\b[A-Za-z]{2,40}\b")
+_IN_ENGLISH = {"Ha Noi": "Hanoi", "Sai Gon": "Saigon"}
+_CURRENCY = regex.compile(
+    r"(?<=\d|\d |(?:nghìn|ngàn|triệu|tỷ|tỉ) )(?:[đĐ]\b|VN[ĐD]\b|vn[đd]\b|đồng\b"
+    r"(?= *(?:$|[^\w ]|(?:một|mỗi|cho|để|và|trong|vào|từ|với|thôi|là|ở|tại|trên|khi|nhưng|hoặc|đến|so)\b)))"
+)
+
+
+def respell(text: Mapped, model: SentenceModel | None = None) -> Mapped:
+    """`hoà` and `hòa` are one word: this writes it as the model knows it best. Ð is often typed for Đ."""
+    if not (_EARLY_TONE.search(text.text) or _LATE_TONE.search(text.text)):
+        return text
+    if model and model.count("hòa hóa khỏe thủy") < model.count("hoà hoá khoẻ thuỷ"):
+        return text.sub(_LATE_TONE, _move_tone)
+    return text.sub(_EARLY_TONE, _move_tone)
+
+
+def is_vietnamese(text: str, share: float) -> bool:
+    """Whether the text has a letter of no other language, and accents on this share of its words."""
+    if text.isascii() or not _OWN_LETTER.search(text):
+        return False
+    words = text.split()
+    return sum(not word.isascii() for word in words) >= share * len(words)
+
+
+def find_names(text: str, source: str, target: str) -> Iterator[tuple[int, int, str | None]]:
+    """Places, people and the currency, each with what the target calls it; None if it stays as written."""
+    if source == "en" and not text.isascii():
+        yield from ((name.start(), name.end(), None) for name in _NAME_IN_ENGLISH.finditer(text))
+    if source != "vi":
+        return
+    if text[1:].islower() and "đ" not in text:
+        return
+    for place in _PLACE.finditer(text):
+        plain = "Ho Chi Minh City" if place["city"] else _without_accents(place["name"])
+        yield place.start(), place.end(), _IN_ENGLISH.get(plain, plain) if target == "en" else None
+    is_heading = text.istitle()  # where capitals say nothing
+    if not is_heading or len(text.split()) <= 4:
+        yield from ((name.start(), name.end(), None) for name in _FULL_NAME.finditer(text))
+    if not is_heading:
+        yield from ((name.start(), name.end(), None) for name in _NAME_AFTER_TITLE.finditer(text))
+    yield from (
+        (unit.start(), unit.end(), "dong" if unit[0] == "đồng" else None) for unit in _CURRENCY.finditer(text)
+    )
+
+
+def mend_names(output: Mapped, text: str, source: str, target: str, model: SentenceModel) -> Mapped:
+    """Vietnamese keeps the spelling of foreign names, so a rare word that was nearly copied was miscopied."""
+    if "vi" not in (source, target):
+        return output
+    vietnamese, other = (text, output.text) if source == "vi" else (output.text, text)
+    strays = {
+        word
+        for word in _ASCII_WORD.findall(vietnamese)
+        if not _is_syllable(word) and word.lower() not in other.lower()
+    }
+    if not strays:
+        return output
+    others = {word for word in _ASCII_WORD.findall(other) if word.lower() not in vietnamese.lower()}
+    lost, made = ({word for word in strays if word.istitle()}, others) if source == "vi" else (others, strays)
+    mended = {}
+    for word in made:
+        alike = sorted(one for one in lost if one[0] == word[0] and not word.startswith(one))
+        for name in difflib.get_close_matches(word, alike, 1, 0.6):
+            if (
+                model.count(word) > 1
+                and model.count(name) > 1
+                and (name.istitle() or not is_common(name, model))
+            ):
+                mended[word] = name
+    return output.sub(_ASCII_WORD, lambda word: mended.get(word, word)) if mended else output
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_syllable(word: str) -> bool:
+    return regex.fullmatch(_SYLLABLE, word.capitalize()) is not None
+
+
+def _move_tone(letters: str) -> str:
+    if letters == "Ð":
+        return "Đ"
+    parts = unicodedata.normalize("NFD", letters)
+    return unicodedata.normalize("NFC", parts[0] + parts[2] + parts[1])
+
+
+def _without_accents(name: str) -> str:
+    return regex.sub(r"\p{M}", "", unicodedata.normalize("NFD", name)).replace("Đ", "D")

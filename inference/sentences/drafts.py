@@ -1,0 +1,65 @@
+"""A translated stretch of a block, with all that is known about it. Drafts join into longer ones."""
+
+import bisect
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from phraseattn.inference.segments import Link, Span
+
+
+@dataclass(slots=True)
+class Draft:
+    text: str
+    landed: list[Link] = field(default_factory=list)
+    """Each protected span of the block, and where it is in `text`."""
+    links: list[Link] = field(default_factory=list)
+    """Words of the block, and words of `text`."""
+    log_probability: float = 0.0
+    tokens: int = 0
+    warnings: list[tuple[str, str]] = field(default_factory=list)
+    """Each a code, and the sentence that it is about."""
+
+
+Ranked = list[Draft]
+"""The best translation, then the alternatives. Never empty."""
+
+
+def nth(ranked: Ranked, rank: int) -> Draft:
+    return ranked[min(rank, len(ranked) - 1)]
+
+
+def join(drafts: Iterable[Draft]) -> Draft:
+    whole, texts, length = Draft(""), [], 0
+    for draft in drafts:
+        texts.append(draft.text)
+        if draft.landed or draft.links:
+            whole.landed += [(source, _shift(target, length)) for source, target in draft.landed]
+            whole.links += [(source, _shift(target, length)) for source, target in draft.links]
+        whole.log_probability += draft.log_probability
+        whole.tokens += draft.tokens
+        whole.warnings += draft.warnings
+        length += len(draft.text)
+    whole.text = "".join(texts)
+    return whole
+
+
+def through(first: Draft, second: Draft) -> Draft:
+    """One draft from two in a row: the second translates the first's text, with its spans protected."""
+    places, onward, links = dict(second.landed), sorted(second.links), set()
+    for source, (start, end) in first.links:
+        index = bisect.bisect_right(onward, start, key=lambda link: link[0][1])
+        while index < len(onward) and onward[index][0][0] < end:
+            links.add((source, onward[index][1]))
+            index += 1
+    return Draft(
+        second.text,
+        [(source, places[middle]) for source, middle in first.landed],
+        sorted(links),
+        first.log_probability + second.log_probability,
+        first.tokens + second.tokens,
+        first.warnings + second.warnings,
+    )
+
+
+def _shift(span: Span, by: int) -> Span:
+    return span[0] + by, span[1] + by

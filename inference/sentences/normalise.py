@@ -1,0 +1,41 @@
+"""The plain form of a text: what the model saw in training. Real content, such as `10³`, is never touched."""
+
+import unicodedata
+
+import regex
+
+from phraseattn.inference.mapped import Mapped
+
+# Joiners stay inside emoji and in the scripts whose spelling needs them.
+_INVISIBLE = regex.compile(
+    r"\x1b(?!\[)|[\x00-\x08\x0e-\x1a\x7f-\x84\x86-\x9f\xad\u034f\u061c\u180e\u200b\u200e\u200f\u202a-\u202e"
+    r"\u2060-\u2069\ufeff]+|(?<=^|[\p{Latin}\u0300-\u036f\x00-\x7f’])[\u200c\u200d]+"
+)
+_ACCENT = regex.compile(r"[\u0300-\u036f]")
+_GRAPHEME = regex.compile(r"\X")
+_STYLED = regex.compile(r"[ﬀ-ﬆĲĳＡ-Ｚａ-ｚ０-９…]|[\U0001d400-\U0001d6a3]{2,}")
+_ACCENT_AS_APOSTROPHE = regex.compile(r"(?<=\p{L})[´`′](?=(?:s|t|d|m|ll|re|ve)\b(?!`))")
+_SPACES = "\xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+_PLAIN = str.maketrans(
+    dict.fromkeys("‘’‚‛ʼ‹›", "'")
+    | dict.fromkeys("“”„‟«»", '"')
+    | dict.fromkeys("‐‑‒−", "-")
+    | dict.fromkeys(_SPACES, " ")
+)
+_UNUSUAL = regex.compile(r"[^ -~\t\n\r\p{Ll}\p{Lu}]|[`Ĳĳ\ufb00-\U0010ffff]")
+
+
+def normalise(text: Mapped) -> Mapped:
+    if _UNUSUAL.search(text.text):
+        text = text.sub(_INVISIBLE, "").sub(_STYLED, lambda found: unicodedata.normalize("NFKC", found))
+        text = Mapped(text.text.translate(_PLAIN), text.origins).sub(_ACCENT_AS_APOSTROPHE, "'")
+    if _ACCENT.search(text.text) or not unicodedata.is_normalized("NFC", text.text):
+        text = text.sub(_GRAPHEME, _composed)
+    return text
+
+
+def _composed(grapheme: str) -> str:
+    """Keyboards that add an accent as a character of its own sometimes add it twice."""
+    if len(grapheme) > 1 and _ACCENT.search(grapheme):
+        grapheme = "".join(dict.fromkeys(unicodedata.normalize("NFD", grapheme)))
+    return unicodedata.normalize("NFC", grapheme)

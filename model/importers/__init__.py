@@ -1,0 +1,1 @@
+"""Converts published checkpoints into model folders."""

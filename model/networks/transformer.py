@@ -1,0 +1,201 @@
+"""The Transformer. With phrase blocks in its encoder it is PhraseAttn, or one of the paper's ablations."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from phraseattn.model.config import NetworkConfig
+from phraseattn.model.networks.chunks import Chunks, most_phrases, phrase_counts
+from phraseattn.model.networks.layers import Attention, FeedForward, initialise_linear_layers, sinusoids
+from phraseattn.model.networks.network import Cursor, Memory, Network, State, Trace, length_mask
+from phraseattn.model.networks.phrases import PhraseBlock, PhraseReader
+
+Readable = tuple[Tensor, Tensor]
+"""Keys and values [B, tokens, 2D], and their mask [B, tokens]."""
+
+
+class Layer(nn.Module):
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        width = config.width
+        self.attn_norm = nn.LayerNorm(width)
+        self.attn = Attention(width, config.heads, config.attention_dropout)
+        self.ffn_norm = nn.LayerNorm(width)
+        self.ffn = FeedForward(
+            width, config.feed_forward, width, config.activation, config.activation_dropout
+        )
+        self.pre_norm = config.norm == "pre"
+        self.dropout = config.dropout
+        initialise_linear_layers(self, width)
+
+    def residual(self, x: Tensor, norm: nn.Module, sublayer: Callable[[Tensor], Tensor]) -> Tensor:
+        x = x + functional.dropout(sublayer(norm(x) if self.pre_norm else x), self.dropout, self.training)
+        return x if self.pre_norm else norm(x)
+
+
+class EncoderLayer(Layer):
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        self.phrase = None if config.phrases == "none" else PhraseBlock(config)
+
+    def forward(self, x: Tensor, chunks: Chunks, trace: Trace | None = None) -> tuple[Tensor, Tensor | None]:
+        x = self.residual(x, self.attn_norm, lambda d: self.attn(d, self.attn.kv(d), chunks.token_mask))
+        phrases = None
+        if self.phrase is not None:
+            x, phrases = self.phrase(x, chunks, trace)
+        return self.residual(x, self.ffn_norm, self.ffn), phrases
+
+
+class DecoderLayer(Layer):
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        self.cross_norm = nn.LayerNorm(config.width)
+        self.cross = Attention(config.width, config.heads, config.attention_dropout)
+        initialise_linear_layers(self.cross, config.width)
+        self.phrase: PhraseReader | None = None
+        if config.decoder_phrases:
+            self.phrase = PhraseReader(config)
+            self.layer_mixture = nn.Parameter(torch.zeros(config.encoder_layers))
+
+    def forward(
+        self,
+        y: Tensor,
+        source: Readable,
+        phrases: Readable | None,
+        attend_to_target: Callable[[Tensor], Tensor] | None = None,
+        trace: Trace | None = None,
+    ) -> Tensor:
+        """y is [B, T, D] in a full pass, and [B, beams, D] in a step, which brings its own self-attention."""
+        y = self.residual(y, self.attn_norm, attend_to_target or self._attend_causally)
+        if self.phrase is not None and phrases is not None:
+            y = self.phrase(y, self.phrase.norm(y), *phrases)
+        record = trace.cross_attention if trace else None
+        y = self.residual(y, self.cross_norm, lambda d: self.cross(d, *source, record))
+        return self.residual(y, self.ffn_norm, self.ffn)
+
+    def phrase_keys_values(self, phrases: Tensor) -> Tensor:
+        """Transparent attention: this layer's own mixture of all encoder layers' phrases."""
+        assert self.phrase is not None
+        return self.phrase.cross.kv((self.layer_mixture.softmax(0)[:, None, None, None] * phrases).sum(0))
+
+    def attend_to_cache(self, d: Tensor, cache: Tensor, cursor: Cursor) -> Tensor:
+        history, mask = extend_cache(cache, self.attn.kv(d), cursor)
+        return self.attn(d.flatten(0, 1)[:, None], history, mask).view_as(d)
+
+    def _attend_causally(self, d: Tensor) -> Tensor:
+        return self.attn(d, self.attn.kv(d), None)
+
+
+def extend_cache(cache: Tensor, keys_values: Tensor, cursor: Cursor) -> Readable:
+    """Writes [B, beams, 2D] to cache [slots, T, beams, 2D], and reads each of the B * beams histories."""
+    cache[cursor.slots, cursor.positions] = keys_values.to(cache.dtype)
+    _, length, beams, _ = cache.shape
+    span = cursor.target_span
+    places = cursor.slots[:, None, None] * length + torch.arange(span, device=cache.device)
+    rows = places * beams + cursor.ancestors[..., :span]  # [B, beams, span]
+    history = functional.embedding(rows.flatten(0, 1), cache.flatten(0, 2))
+    mask = length_mask(cursor.positions + 1, span)[:, None].expand_as(rows).flatten(0, 1)
+    return history.to(keys_values.dtype), mask
+
+
+class Transformer(Network):
+    positions: Tensor
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        width = config.width
+        self.embed = _embedding(config.vocabulary_size, width)  # also the output projection
+        own_size = config.source_vocabulary_size
+        self.source_embed = _embedding(own_size, width) if own_size else None
+        self.output_bias = nn.Parameter(torch.zeros(config.vocabulary_size)) if config.output_bias else None
+        self.embedding_scale = math.sqrt(width) if config.scale_embeddings else 1.0
+        self.register_buffer("positions", sinusoids(config.max_target_length + 1, width), persistent=False)
+        self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
+        self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
+        self.encoder_norm = nn.LayerNorm(width) if config.norm == "pre" else nn.Identity()
+        self.decoder_norm = nn.LayerNorm(width) if config.norm == "pre" else nn.Identity()
+
+    @property
+    def decoder_layers(self) -> list[DecoderLayer]:
+        return list(self.decoder)  # type: ignore[arg-type]
+
+    def encode(self, source: Tensor, lengths: Tensor, trace: Trace | None = None) -> Memory:
+        x = self._embed(self.source_embed or self.embed, source, self.positions[: source.shape[1]])
+        chunks = Chunks.of(lengths, source.shape[1])
+        every_layer = []
+        for layer in self.encoder:
+            x, phrases = layer(x, chunks, trace)
+            every_layer.append(phrases)
+        kept = torch.stack(every_layer) if self.config.decoder_phrases else None
+        return Memory(self.encoder_norm(x), lengths, kept)
+
+    def decode(self, memory: Memory, target: Tensor, trace: Trace | None = None) -> Tensor:
+        y = self._embed(self.embed, target, self.positions[: target.shape[1]])
+        mask = length_mask(memory.lengths, memory.states.shape[1])
+        for layer in self.decoder_layers:
+            phrases = None
+            if memory.phrases is not None:
+                phrases = _readable_phrases(layer.phrase_keys_values(memory.phrases), memory.lengths)
+            y = layer(y, (layer.cross.kv(memory.states), mask), phrases, None, trace)
+        return self.decoder_norm(y)
+
+    def logits(self, states: Tensor) -> Tensor:
+        return functional.linear(states, self.embed.weight, self.output_bias)
+
+    def align(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
+        trace = Trace()
+        self.decode(self.encode(source, lengths), target, trace)
+        layer = self.config.alignment_layer or max(1, (self.config.decoder_layers - 1) // 2)
+        heads = [head - 1 for head in self.config.alignment_heads] or slice(None)
+        # Early layers look at the source of the token that they take as input; late ones look ahead.
+        return trace.cross_attention[layer - 1][:, heads, 1:].mean(1)
+
+    def state_shapes(self, slots: int, beams: int) -> dict[str, tuple[int, ...]]:
+        config = self.config
+        layers, features = config.decoder_layers, 2 * config.width
+        shapes: dict[str, tuple[int, ...]] = {
+            "source": (layers, slots, config.max_length, features),  # once a sentence, not once a beam
+            "target": (layers, slots, config.max_target_length, beams, features),
+        }
+        if config.decoder_phrases:
+            shapes["phrases"] = (layers, slots, most_phrases(config.max_length), features)
+        return shapes
+
+    def start(self, state: State, slots: Tensor, memory: Memory) -> None:
+        for index, layer in enumerate(self.decoder_layers):
+            kept = {"source": layer.cross.kv(memory.states)}
+            if memory.phrases is not None:
+                kept["phrases"] = layer.phrase_keys_values(memory.phrases)
+            for name, keys_values in kept.items():
+                state[name][index, slots, : keys_values.shape[1]] = keys_values.to(state[name].dtype)
+
+    def step(self, state: State, cursor: Cursor) -> Tensor:
+        y = self._embed(self.embed, cursor.tokens, self.positions[cursor.positions, None])
+        span = cursor.source_span
+        mask = length_mask(cursor.source_lengths, span)
+        for index, layer in enumerate(self.decoder_layers):
+            source = state["source"][index, cursor.slots, :span].to(y.dtype), mask
+            phrases = None
+            if "phrases" in state:
+                phrases = _readable_phrases(state["phrases"][index, cursor.slots], cursor.source_lengths)
+            cached = partial(layer.attend_to_cache, cache=state["target"][index], cursor=cursor)
+            y = layer(y, source, phrases, cached)
+        return self.logits(self.decoder_norm(y))
+
+    def _embed(self, table: nn.Embedding, tokens: Tensor, positions: Tensor) -> Tensor:
+        embedded = table(tokens) * self.embedding_scale + positions
+        return functional.dropout(embedded, self.config.dropout, self.training)
+
+
+def _embedding(size: int, width: int) -> nn.Embedding:
+    table = nn.Embedding(size, width)
+    nn.init.normal_(table.weight, std=width**-0.5)
+    return table
+
+
+def _readable_phrases(keys_values: Tensor, source_lengths: Tensor) -> Readable:
+    return keys_values, length_mask(phrase_counts(source_lengths), keys_values.shape[1])
