@@ -16,6 +16,7 @@ from phraseattn.inference.decoding.jobs import Hypothesis, Job
 from phraseattn.inference.decoding.scheduler import Scheduler
 from phraseattn.inference.sentences.alignment import token_offsets
 from phraseattn.inference.sentences.sentence_model import Candidate, TokenAlignment
+from phraseattn.model.config import Direction
 
 ALIGNED_AT_ONCE = {"cpu": 8, "cuda": 128}
 """Every other request waits while a batch is aligned."""
@@ -28,7 +29,7 @@ class Searcher:
         self,
         engine: Engine,
         readable: set[str],
-        target: str,
+        direction: Direction,
         scheduler: Scheduler,
         cache: SentenceCache,
         cancellation: Cancellation,
@@ -42,12 +43,12 @@ class Searcher:
             cancellation,
         )
         self._vocabulary = vocabulary = engine.model.vocabulary
-        self._target = target
-        self._start = vocabulary.start_id(target)
+        self._direction = direction
+        self._start = vocabulary.start_id(direction.target)
         self._job = functools.partial(
             Job, start=self._start, beam_size=beam_size, length_penalty=length_penalty
         )
-        self._overhead = len(vocabulary.encode_source("", target))
+        self._overhead = len(vocabulary.encode_source("", direction))
         self._submitted: list[Future[Any]] = []
         self._counted: dict[str, list[int]] = {}
         self._all_banned = tuple(vocabulary.placeholders.values())
@@ -95,7 +96,7 @@ class Searcher:
 
     def align(self, pairs: Sequence[tuple[str, Candidate]]) -> list[TokenAlignment]:
         vocabulary, size = self._vocabulary, ALIGNED_AT_ONCE[self._engine.device.type]
-        sources = [vocabulary.encode_source(text, self._target) for text, _ in pairs]
+        sources = [vocabulary.encode_source(text, self._direction) for text, _ in pairs]
         order = sorted(range(len(pairs)), key=lambda index: len(sources[index]))
         aligned = {}
         for batch in (order[start : start + size] for start in range(0, len(order), size)):
@@ -117,7 +118,7 @@ class Searcher:
     def _encode(self, text: str) -> list[int]:
         """Every sentence is counted before it is searched, and is tokenised only once."""
         if text not in self._counted:
-            self._counted[text] = self._vocabulary.encode_source(text, self._target)
+            self._counted[text] = self._vocabulary.encode_source(text, self._direction)
         return self._counted[text]
 
     def _job_for(self, text: str) -> Job:

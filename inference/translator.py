@@ -161,9 +161,8 @@ class Translator:
         ]
         if not sentences:
             raise InputError("The text has no words for the model to read; give a sentence.")
-        return collect(
-            self.scheduler, self.engines[leg.model], sentences, leg.target, kind, cancellation.wait
-        )
+        direction = Direction(leg.source, leg.target)
+        return collect(self.scheduler, self.engines[leg.model], sentences, direction, kind, cancellation.wait)
 
     def _languages(
         self, source: str, target: str | None, model: str | None
@@ -181,8 +180,9 @@ class Translator:
         self, cancellation: Cancellation, beam_size: int, length_penalty: float, leg: Leg
     ) -> Searcher:
         engine, readable = self.engines[leg.model], self._readable[leg.model]
+        direction = Direction(leg.source, leg.target)
         return Searcher(
-            engine, readable, leg.target, self.scheduler, self.cache, cancellation, beam_size, length_penalty
+            engine, readable, direction, self.scheduler, self.cache, cancellation, beam_size, length_penalty
         )
 
     def _checked_beam_size(self, beam_size: int | None, alternatives: int, length_penalty: float) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import sentencepiece
 
-from phraseattn.model.config import VocabularyConfig
+from phraseattn.model.config import Direction, VocabularyConfig
 from phraseattn.model.errors import InputError
 
 PLACEHOLDERS = tuple(f"⟦{number}⟧" for number in range(12))
@@ -29,8 +29,8 @@ class Vocabulary(ABC):
     """Each mark's target id, in order. Empty for a model that has none."""
 
     @abstractmethod
-    def encode_source(self, text: str, target: str) -> list[int]:
-        """All that the encoder reads when translating into the language `target`, the end mark included."""
+    def encode_source(self, text: str, direction: Direction) -> list[int]:
+        """All that the encoder reads when translating in this direction, the end mark included."""
 
     @abstractmethod
     def encode_target(self, text: str) -> list[int]:
@@ -74,7 +74,7 @@ class JointVocabulary(Vocabulary):
             or (piece.startswith("<2") and piece.endswith(">"))
         ) - {self.end_id}
 
-    def encode_source(self, text: str, target: str) -> list[int]:
+    def encode_source(self, text: str, direction: Direction) -> list[int]:
         return self.encode_target(text)
 
     def encode_target(self, text: str) -> list[int]:

@@ -69,7 +69,7 @@ def hits(
     found = []
     for source_text, target_text in read_pairs(corpus, direction):
         places = list(anchors(words_of(source_text), words_of(target_text), entries))
-        source = model.vocabulary.encode_source(source_text, direction.target)
+        source = model.vocabulary.encode_source(source_text, direction)
         target = model.vocabulary.encode_target(target_text)
         if not places or max(len(source), len(target)) > model.config.model.max_length:
             continue

@@ -90,7 +90,7 @@ class Batcher:
     def encode(self, examples: Sequence[Example]) -> tuple[_Side, _Side, Integers]:
         vocabulary = self.vocabulary
         return (
-            _Side.of([vocabulary.encode_source(text, direction.target) for text, _, direction in examples]),
+            _Side.of([vocabulary.encode_source(text, direction) for text, _, direction in examples]),
             _Side.of([vocabulary.encode_target(example.target) for example in examples]),
             numpy.array([vocabulary.start_id(example.direction.target) for example in examples]),
         )

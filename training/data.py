@@ -103,7 +103,7 @@ def _spread(size: int, most: int) -> Iterator[int]:
 
 
 def _fits(model: Model, example: Example) -> bool:
-    source = model.vocabulary.encode_source(example.source, example.direction.target)
+    source = model.vocabulary.encode_source(example.source, example.direction)
     return (
         max(len(source), len(model.vocabulary.encode_target(example.target))) <= model.config.model.max_length
     )

@@ -61,7 +61,7 @@ def _bleu(model: Model, held_out: HeldOut) -> dict[str, float]:
     try:
         for direction, examples in held_out.items():
             start = vocabulary.start_id(direction.target)
-            sources = (vocabulary.encode_source(example.source, direction.target) for example in examples)
+            sources = (vocabulary.encode_source(example.source, direction) for example in examples)
             found = scheduler.submit(
                 engine, [Job(tuple(ids), start, beam_size=1) for ids in sources]
             ).result()

@@ -23,6 +23,7 @@ from phraseattn.inference.attention.maps import (
 from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.decoding.jobs import Job
 from phraseattn.inference.decoding.scheduler import Scheduler
+from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import Model
 from phraseattn.model.networks.chunks import phrase_sizes
@@ -43,7 +44,7 @@ def collect(
     scheduler: Scheduler,
     engine: Engine,
     sentences: Sequence[str | Sentence],
-    target: str,
+    direction: Direction,
     kind: str = "phrase",
     wait: Callable[[Future[Any]], Any] = Future.result,
 ) -> AttentionMaps:
@@ -51,7 +52,7 @@ def collect(
     model, config = engine.model, engine.model.config.model
     _check_kind(model, kind)
     given = [Sentence(sentence) if isinstance(sentence, str) else sentence for sentence in sentences]
-    items = [_Item(sentence, _job(engine, sentence, target)) for sentence in given]
+    items = [_Item(sentence, _job(engine, sentence, direction)) for sentence in given]
     if kind == "alignment":
         found = wait(scheduler.submit(engine, [item.job for item in items]))
         items = [
@@ -78,12 +79,12 @@ def _check_kind(model: Model, kind: str) -> None:
         )
 
 
-def _job(engine: Engine, sentence: Sentence, target: str) -> Job:
+def _job(engine: Engine, sentence: Sentence, direction: Direction) -> Job:
     vocabulary = engine.model.vocabulary
     marks = vocabulary.placeholders
     job = Job(
-        tuple(vocabulary.encode_source(sentence.text, target)),
-        vocabulary.start_id(target),
+        tuple(vocabulary.encode_source(sentence.text, direction)),
+        vocabulary.start_id(direction.target),
         engine.settings.beam_size,
         banned=tuple(token for mark, token in marks.items() if mark not in sentence.shown),
         required=tuple(token for mark, token in marks.items() if mark in sentence.shown),

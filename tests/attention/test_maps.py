@@ -12,6 +12,7 @@ from phraseattn.inference.attention.maps import Sentence
 from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.decoding.jobs import EngineSettings
 from phraseattn.inference.decoding.scheduler import Scheduler
+from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import load_model
 from phraseattn.model.networks.network import Trace
@@ -33,7 +34,7 @@ HAS = {
 def maps_of():
     scheduler, settings = Scheduler(), EngineSettings(beam_size=2, batch_sentences=2, path="reference")
     yield lambda model, kind, sentences=SENTENCES: collect(
-        scheduler, Engine(model, "cpu", settings), sentences, "vi", kind
+        scheduler, Engine(model, "cpu", settings), sentences, Direction("en", "vi"), kind
     )
     scheduler.close()
 
@@ -76,7 +77,7 @@ def test_a_model_shows_what_it_has_and_names_that_when_asked_for_more(maps_of, a
 def test_a_layer_and_an_iteration_pick_the_networks_own_weights(maps_of):
     model, trace = toy_model(), Trace()
     reply = to_json(maps_of(model, "phrase"), layer=2, iteration=3)
-    source = model.vocabulary.encode_source(SENTENCES[0], "vi")
+    source = model.vocabulary.encode_source(SENTENCES[0], Direction("en", "vi"))
     model.network.encode(torch.tensor([source]), torch.tensor([len(source)]), trace)
     assert (reply["layers"], reply["iterations"], reply["weights_from"]) == ([2], [3], "dsa")
     for name, expected in (("weights", trace.slot_attention[1][:, 2:]), ("gate", trace.gates[1])):

@@ -7,6 +7,7 @@ import torch
 from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.decoding.jobs import EngineSettings, Job
 from phraseattn.inference.decoding.scheduler import Scheduler
+from phraseattn.model.config import Direction
 from phraseattn.model.folder import load_model
 from phraseattn.model.importers.marian.importing import import_marian
 from tests.marian.building import SENTENCES, greedy, save_marian
@@ -33,7 +34,9 @@ def both(request, tmp_path_factory):
 def test_token_ids_are_equal(both):
     ours, _, tokenizer, tag = both
     for source, target in zip(SENTENCES, TARGETS, strict=True):
-        assert ours.vocabulary.encode_source(source, "de") == tokenizer(tag + source).input_ids
+        assert (
+            ours.vocabulary.encode_source(source, Direction("en", "de")) == tokenizer(tag + source).input_ids
+        )
         assert ours.vocabulary.encode_target(target) == tokenizer(text_target=target).input_ids
 
 
@@ -56,7 +59,8 @@ def test_greedy_output_is_equal(both):
     ours, theirs, tokenizer, tag = both
     vocabulary = ours.vocabulary
     jobs = [
-        Job(tuple(vocabulary.encode_source(text, "de")), vocabulary.start_id("de"), 1) for text in SENTENCES
+        Job(tuple(vocabulary.encode_source(text, Direction("en", "de"))), vocabulary.start_id("de"), 1)
+        for text in SENTENCES
     ]
     scheduler = Scheduler()
     try:
@@ -74,8 +78,10 @@ def test_a_tag_picks_the_target_language(tmp_path):
     _, tokenizer = save_marian(tmp_path / "theirs", **KINDS["tags"])
     ours = import_marian(tmp_path / "theirs", tmp_path / "ours")
     assert ours.config.directions == ("en-de", "en-nl")
-    assert ours.vocabulary.encode_source("a cat", "nl") == tokenizer(">>nld<< a cat").input_ids
-    typed = ours.vocabulary.encode_source(">>deu<< a cat", "nl")
+    assert (
+        ours.vocabulary.encode_source("a cat", Direction("en", "nl")) == tokenizer(">>nld<< a cat").input_ids
+    )
+    typed = ours.vocabulary.encode_source(">>deu<< a cat", Direction("en", "nl"))
     assert tokenizer.encoder[">>deu<<"] not in typed
 
 

@@ -8,6 +8,7 @@ import safetensors.torch
 import torch
 
 from phraseattn.inference import Translator
+from phraseattn.model.config import Direction
 from phraseattn.model.errors import ModelFolderError
 from phraseattn.model.folder import load_model, save_model, shipped_folders
 from tests.toy import ARCHITECTURES, toy_model
@@ -36,7 +37,7 @@ def test_a_folder_of_format_1_gives_what_it_gave_when_it_was_written(kind):
     target = model.vocabulary.encode_target(rows[0]["translation"])
     given = torch.tensor([[model.vocabulary.start_id("vi"), *target[:-1]]])
     for row in rows:
-        source = model.vocabulary.encode_source(row["source"], "vi")
+        source = model.vocabulary.encode_source(row["source"], Direction("en", "vi"))
         scores = model.network(torch.tensor([source]), torch.tensor([len(source)]), given)[0].log_softmax(-1)
         found = scores[range(len(target)), target].tolist()
         assert found == pytest.approx(row["log_probabilities_of_first"], abs=1e-3)

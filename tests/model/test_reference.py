@@ -8,6 +8,7 @@ import torch
 from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.decoding.jobs import EngineSettings, Job
 from phraseattn.inference.decoding.scheduler import Scheduler
+from phraseattn.model.config import Direction
 from phraseattn.model.folder import load_model
 from phraseattn.model.networks.chunks import phrase_sizes
 from phraseattn.model.networks.network import Trace
@@ -26,7 +27,10 @@ def references(shared):
 @torch.no_grad()
 def test_the_network_reproduces_the_reference(model, references):
     for line in references:
-        assert model.vocabulary.encode_source(line["text"], line["target"]) == line["ids"]
+        assert (
+            model.vocabulary.encode_source(line["text"], Direction(line["source"], line["target"]))
+            == line["ids"]
+        )
         source, lengths, trace = torch.tensor([line["ids"]]), torch.tensor([len(line["ids"])]), Trace()
         assert phrase_sizes(lengths).item() == line["phrase_size"]
         memory = model.network.encode(source, lengths, trace)

@@ -5,6 +5,7 @@ import sacrebleu
 
 from phraseattn.inference import Translator
 from phraseattn.inference.decoding.jobs import Job
+from phraseattn.model.config import Direction
 
 
 @pytest.mark.parametrize(("source", "target", "floor"), [("en", "vi", 27), ("vi", "en", 24)])
@@ -19,7 +20,7 @@ def test_bleu_is_level_with_the_bare_engine(shared, translator, source, target, 
         engine = cached.engines["en-vi"]
         vocabulary = engine.model.vocabulary
         banned = tuple(vocabulary.placeholders.values())
-        sources = [tuple(vocabulary.encode_source(line, target)[-128:]) for line in lines]
+        sources = [tuple(vocabulary.encode_source(line, Direction(source, target))[-128:]) for line in lines]
         jobs = [Job(tokens, vocabulary.start_id(target), banned=banned) for tokens in sources]
         found = {job: cached.cache.get("en-vi", job) for job in jobs}
         missing = [job for job in found if not found[job]]

@@ -15,7 +15,7 @@ from phraseattn.inference.cache import BYTES_PER_SENTENCE, SentenceCache
 from phraseattn.inference.decoding.jobs import Hypothesis, Job
 from phraseattn.inference.routing import Router
 from phraseattn.inference.sentences import request
-from phraseattn.model.config import ModelConfig, NetworkConfig
+from phraseattn.model.config import Direction, ModelConfig, NetworkConfig
 from phraseattn.model.errors import ConfigError, InputError
 from tests.text.fakes import FakeModel, translate
 from tests.toy import toy_model
@@ -49,7 +49,7 @@ def test_an_ordinary_sentence_is_the_engines_own_translation_from_one_search(tra
     vocabulary, before = engine.model.vocabulary, translator.scheduler.statistics.sentences
     (result,) = translator.translate(text, "en", "vi")
     assert translator.scheduler.statistics.sentences == before + 1
-    job = Job(tuple(vocabulary.encode_source(text, "vi")), vocabulary.start_id("vi"))
+    job = Job(tuple(vocabulary.encode_source(text, Direction("en", "vi"))), vocabulary.start_id("vi"))
     ((best, *_),) = translator.scheduler.submit(engine, [job]).result()
     assert (result.text, result.score) == (
         vocabulary.decode(best.tokens),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sentencepiece import SentencePieceProcessor
 
-from phraseattn.model.config import NetworkConfig, VocabularyConfig
+from phraseattn.model.config import Direction, NetworkConfig, VocabularyConfig
 from phraseattn.model.errors import InputError, ModelFolderError
 from phraseattn.model.vocabulary import Vocabulary
 
@@ -43,8 +43,8 @@ class MarianVocabulary(Vocabulary):
             if tag not in self._source.ids:
                 raise InputError(f"{config.files[2]} has no tag {tag}; choose one that it has.")
 
-    def encode_source(self, text: str, target: str) -> list[int]:
-        return [*self._tag(target), *self._source.encode(text)]
+    def encode_source(self, text: str, direction: Direction) -> list[int]:
+        return [*self._tag(direction.target), *self._source.encode(text)]
 
     def encode_target(self, text: str) -> list[int]:
         return self._target.encode(text)
