@@ -1,9 +1,11 @@
 import csv
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from phraseattn.inference.tables import read_table
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.training.corpus import open_corpora, read_pairs
@@ -133,3 +135,16 @@ def test_among_three_text_columns_the_two_whose_lengths_agree_are_taken(tmp_path
 def test_an_ambiguous_table_is_refused_by_line(name, content, message, tmp_path):
     with pytest.raises(InputError, match=message):
         read(tmp_path, name, content)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cart,giỏ hàng\n",
+        "Our terms\r\n\r\nTiếng Việt;Note;English\r\ngiỏ hàng;web only;cart\r\n",
+        "Source\tTarget\ncart\tgiỏ hàng\t\n",
+    ],
+)
+def test_a_table_in_memory_is_read_like_a_corpus(text):
+    rows = read_table(Path("terms.csv"), text, Direction("en", "vi"))
+    assert [row[1:] for row in rows] == [("cart", "giỏ hàng")]

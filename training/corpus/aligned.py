@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy
 
+from phraseattn.inference.labels import language_of, role_of
+from phraseattn.inference.tables import error_at
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.training.corpus.contents import Contents, Pair
-from phraseattn.training.corpus.files import error_at, read_lines
-from phraseattn.training.corpus.languages import language_of, role_of
+from phraseattn.training.corpus.files import read_lines
 from phraseattn.training.corpus.lengths import Lengths, first_slip, fits_clearly_better, misfits, parting
 
 _TALK_METADATA = re.compile(

@@ -5,11 +5,12 @@ import struct
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from phraseattn.inference.labels import Wanted, language_of
+from phraseattn.inference.tables import error_at
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.training.corpus.contents import Contents, Pair
-from phraseattn.training.corpus.files import error_at, open_bytes, plain_name, read_lines
-from phraseattn.training.corpus.languages import Wanted, language_of
+from phraseattn.training.corpus.files import open_bytes, plain_name, read_lines
 
 Entry = tuple[list[str], list[str]]
 """The message in the singular and, if it has one, the plural; and the forms of its translation."""

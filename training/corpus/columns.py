@@ -1,11 +1,17 @@
-"""Which two columns of a table with no header hold the sentences."""
+"""A corpus in TSV or CSV, and which two of its columns hold the sentences where no header says."""
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import combinations
+from pathlib import Path
 
 import numpy
 
+from phraseattn.inference.labels import Wanted
+from phraseattn.inference.tables import open_table
+from phraseattn.training.corpus.contents import Contents
+from phraseattn.training.corpus.files import read_lines
 from phraseattn.training.corpus.lengths import fits_clearly_better, misfits
 
 Column = list[str]
@@ -21,6 +27,12 @@ _SIGNS_OF_METADATA: tuple[Callable[[Column], bool], ...] = (
     lambda cells: len(set(cells)) <= len(cells) / 10,
     lambda cells: all(cell.isascii() and " " not in cell for cell in cells),
 )
+
+
+def open_columns(path: Path, wanted: Wanted) -> Contents:
+    table = open_table(path, partial(read_lines, path), wanted, sentence_columns)
+    kind = "TSV" if table.dialect.separator == "\t" else "CSV"
+    return Contents(table.layout.places, lambda direction: (row[1:] for row in table.read(direction)), kind)
 
 
 def sentence_columns(rows: Sequence[Sequence[str]], named: bool) -> tuple[int, int] | None:

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+from phraseattn.inference.tables import error_at
 from phraseattn.model.errors import InputError
 
 COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2")
@@ -32,10 +33,6 @@ _MARKS = {
 # Decoding runs a block ahead of the lines, so bad bytes are marked there and reported with their line.
 _UNDECODABLE = "\udcff"
 codecs.register_error("phraseattn.mark", lambda error: (_UNDECODABLE, error.end))
-
-
-def error_at(path: Path, line: int, problem: str) -> InputError:
-    return InputError(f"{path}, line {line}: {problem}.")
 
 
 def plain_name(path: Path) -> Path:

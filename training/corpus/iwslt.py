@@ -10,9 +10,10 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+from phraseattn.inference.tables import error_at
 from phraseattn.model.config import Direction
 from phraseattn.training.corpus.contents import Contents, Pair
-from phraseattn.training.corpus.files import error_at, read_chunks
+from phraseattn.training.corpus.files import read_chunks
 
 XML_DECLARATION = rb"""<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)"""
 

@@ -8,24 +8,24 @@ from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
+from phraseattn.inference.labels import COMMON_LANGUAGES, Wanted, language_of
 from phraseattn.model.atomic import atomic_file
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.training.corpus.aligned import open_aligned
 from phraseattn.training.corpus.catalogues import MO_BYTE_ORDERS, open_mo, open_po
+from phraseattn.training.corpus.columns import open_columns
 from phraseattn.training.corpus.contents import Contents, Pair
 from phraseattn.training.corpus.files import open_bytes, plain_name, read_chunks, read_lines
 from phraseattn.training.corpus.iwslt import XML_DECLARATION, open_iwslt
-from phraseattn.training.corpus.languages import CODES, Wanted, language_of
 from phraseattn.training.corpus.records import open_json_lines
 from phraseattn.training.corpus.sentences import detokenise, looks_tokenised, normalise
-from phraseattn.training.corpus.tables import open_table
 from phraseattn.training.corpus.tmx import open_tmx
 
 Opener = Callable[[Path, Wanted], Contents]
 
 _OPENERS: dict[str, Opener] = {
-    **dict.fromkeys((".tsv", ".csv", ".tab"), open_table),
+    **dict.fromkeys((".tsv", ".csv", ".tab"), open_columns),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), open_json_lines),
     **dict.fromkeys((".mo", ".gmo"), open_mo),
     ".po": open_po,
@@ -95,7 +95,7 @@ def read_sentences(name: str | Path, language: str, other: str) -> Iterator[str]
     `other` is taken for the second language of a corpus that does not name its own.
     """
     path = Path(name).expanduser()
-    if path.is_file() and _suffix(path) not in _OPENERS and _opener(path) is open_table:
+    if path.is_file() and _suffix(path) not in _OPENERS and _opener(path) is open_columns:
         sample = list(islice(filter(str.strip, read_lines(path)), _SAMPLE))
         if sum("\t" in line.strip() for line in sample) <= len(sample) / 2:
             tidy = _tidier(language, looks_tokenised(map(normalise, sample)))
@@ -104,7 +104,9 @@ def read_sentences(name: str | Path, language: str, other: str) -> Iterator[str]
         corpora = open_corpora([name], [Direction(language, other)])
     except InputError as error:
         try:
-            corpora = open_corpora([name], [Direction(language, code) for code in CODES if code != language])
+            corpora = open_corpora(
+                [name], [Direction(language, code) for code in COMMON_LANGUAGES if code != language]
+            )
         except InputError:
             raise error from None
     return (sentence for sentence, _ in corpora[0] if sentence)
@@ -140,7 +142,7 @@ def _open(path: Path, wanted: Wanted) -> Contents:
         side = _SIDE.fullmatch(path.name)
         is_side = side and side[1] and language_of(side[2], wanted.languages)
         opener = _opener(path)
-        if opener is open_table and _suffix(path) not in _OPENERS and side and is_side:
+        if opener is open_columns and _suffix(path) not in _OPENERS and side and is_side:
             # "pairs.en-vi.txt" is a table, and "train.en" is half of a corpus.
             has_partner = wanted.among(_sides(path.parent, side[1], wanted))
             opener = None if has_partner or side[1].endswith(".") else opener
@@ -174,7 +176,7 @@ def _opener(path: Path) -> Opener | None:
         return open_json_lines
     if re.search(r'^msgid "', start, re.MULTILINE):
         return open_po
-    return None if _suffix(path) in (".xml", ".sgm") else open_table
+    return None if _suffix(path) in (".xml", ".sgm") else open_columns
 
 
 def _sides(folder: Path, prefix: str, wanted: Wanted) -> dict[str, Path]:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from phraseattn.inference.labels import Wanted
+from phraseattn.inference.tables import error_at
 from phraseattn.model.config import Direction
 from phraseattn.training.corpus.columns import sentence_columns
 from phraseattn.training.corpus.contents import Contents, Pair
-from phraseattn.training.corpus.files import error_at, read_lines
-from phraseattn.training.corpus.languages import Wanted
+from phraseattn.training.corpus.files import read_lines
 
 Record = dict[str, object]
 

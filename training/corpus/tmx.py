@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from xml.parsers import expat
 
+from phraseattn.inference.labels import Wanted, language_of
+from phraseattn.inference.tables import error_at
 from phraseattn.model.config import Direction
 from phraseattn.training.corpus.contents import Contents, Pair
-from phraseattn.training.corpus.files import error_at, read_chunks
+from phraseattn.training.corpus.files import read_chunks
 from phraseattn.training.corpus.iwslt import XML_DECLARATION
-from phraseattn.training.corpus.languages import Wanted, language_of
 
-_CODES = ("bpt", "ept", "it", "ph", "ut")
+_COMMON_LANGUAGES = ("bpt", "ept", "it", "ph", "ut")
 """Elements that hold the original document's own markup."""
 
 
@@ -47,7 +48,7 @@ class _UnitCollector:
                 code = re.split("[-_]", label)[0].lower()
                 self._codes[label] = language_of(code, self._wanted) or code
             self._language = self._codes[label]
-        elif tag == "seg" or (self._open and tag in _CODES):
+        elif tag == "seg" or (self._open and tag in _COMMON_LANGUAGES):
             self._open.append([])
 
     def text(self, content: str) -> None:
@@ -60,7 +61,7 @@ class _UnitCollector:
             self._unit = {}
         elif tag == "seg":
             self._unit.setdefault(self._language, "".join(self._open.pop()))
-        elif self._open and tag in _CODES:
+        elif self._open and tag in _COMMON_LANGUAGES:
             code = "".join(self._open.pop())
             if tag == "ph":  # a variable such as {0} is part of the sentence, and a <br/> parts two words
                 self.text(" " if code.startswith(("<", "\\", "{\\")) else code)

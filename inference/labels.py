@@ -1,29 +1,24 @@
 """Which language a header cell, a key or a file's name speaks of."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
-from phraseattn.training.corpus.sentences import normalise
 
-_SPELLINGS = """
-af afr afrikaans; ar ara arabic; bg bul bulgarian; bn ben bengali; ca cat catalan; cs ces czech; cy cym welsh;
-da dan danish; de deu ger german deutsch allemand; el ell greek; en eng english anh anglais englisch;
-eo epo esperanto; es spa spanish español; et est estonian; eu eus basque; fa fas persian; fi fin finnish;
-fr fra fre french français französisch pháp; ga gle irish; gl glg galician; he heb hebrew; hi hin hindi;
-hr hrv croatian; hu hun hungarian; id ind indonesian; is isl icelandic; it ita italian italiano;
-ja jpn japanese; km khm khmer; ko kor korean; lo lao; lt lit lithuanian; lv lav latvian; ms msa malay;
-nb nob; nl nld dutch nederlands; no nor norwegian; pl pol polish polski; pt por portuguese português;
-ro ron romanian; ru rus russian; sk slk slovak; sl slv slovenian; sq sqi albanian; sr srp serbian;
-sv swe swedish; sw swa swahili; ta tam tamil; th tha thai; tl tgl tagalog; tr tur turkish; uk ukr ukrainian;
-ur urd urdu; vi vie vn vietnamese việt vietnamien vietnamesisch; zh zho cmn chinese
-"""
-_CODES = {name: names.split()[0] for names in _SPELLINGS.split(";") for name in names.split()}
-CODES = tuple(dict.fromkeys(_CODES.values()))
+COMMON_LANGUAGES = """
+af ar bg bn ca cs cy da de el en eo es et eu fa fi fr ga gl he hi hr hu id is it ja km ko lo lt lv ms nb nl no
+pl pt ro ru sk sl sq sr sv sw ta th tl tr uk ur vi zh
+""".split()  # noqa: SIM905
+"""Known even when not asked for. Many other codes, such as `to` and `my`, are words in files' names."""
+
+_HEADER_LANGUAGES = ("en", "de", "es", "fr", "it", "nl", "pl", "pt", "vi")
+_ENGLISH_WORDS = {"in", "may", "per", "ice", "rum", "chi", "mo"}  # which are also old codes of languages
 _ROLES = {
     **dict.fromkeys(("source", "src", "original", "input", "msgid", "nguồn"), "source"),
     **dict.fromkeys(("target", "tgt", "trg", "translation", "translated", "output", "msgstr"), "target"),
@@ -35,13 +30,30 @@ _FILLERS = {"text", "sentence", "sentences", "segment", "string", "phrase", "ti�
 def language_of(label: str, wanted: Collection[str] = ()) -> str | None:
     """The code for `vi`, `vi_VN`, `Vietnamese`, `Tiếng Việt`, `text_vi` or `Target (vi)`."""
     words = [word for word in _words(label) if word not in _FILLERS and word not in _ROLES]
-    has_region = len(words) == 2 and re.search(r"[a-z](?:[-_@]| ?\()[a-z]{2,8}\)?$", label.strip(), re.I)
-    if len(words) != 1 and not has_region:
-        return None
-    code = _CODES.get(words[0])
-    if words[0] in wanted:
-        return words[0]
-    return next((language for language in wanted if code and _CODES.get(language) == code), code)
+    if len(words) == 2 and re.search(r"[a-z](?:[-_@]| ?\()[a-z]{2,8}\)?$", label.strip(), re.I):
+        words.pop()  # a region
+    if (name := " ".join(words)) in wanted:
+        return name
+    codes = _codes_by_name(frozenset(wanted).difference(COMMON_LANGUAGES))
+    code = codes.get(name)
+    return next((language for language in wanted if code and codes.get(language) == code), code)
+
+
+@cache
+def _codes_by_name(others: frozenset[str]) -> dict[str, str]:
+    from babel import Locale
+    from babel.core import get_global
+
+    aliases = get_global("language_aliases") | {"tgl": "tl"}  # CLDR would make it Filipino
+    known = {*COMMON_LANGUAGES, *(code for code in others if aliases.get(code) not in COMMON_LANGUAGES)}
+    codes = {
+        " ".join(word for word in _words(name) if word not in _FILLERS): code
+        for language in _HEADER_LANGUAGES
+        for code, name in Locale(language).languages.items()
+        if code in known
+    }
+    codes |= {alias: code for alias, code in aliases.items() if code in known and alias not in _ENGLISH_WORDS}
+    return codes | {code: code for code in known} | {"vn": "vi"}
 
 
 def role_of(label: str) -> str | None:
@@ -58,7 +70,8 @@ def role_of(label: str) -> str | None:
 def _words(label: str) -> list[str]:
     if re.search(r"[.!?]\s*$", label):  # "No." and "Hi!" are sentences
         return []
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", normalise(label)).lower())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFC", label))
+    return re.findall(r"[^\W_]+", spaced.lower())
 
 
 @dataclass(frozen=True)
