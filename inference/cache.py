@@ -1,50 +1,56 @@
-"""The search results of recent sentences."""
+"""The search results, alignments and scores of recent sentences."""
 
-import marshal
 import threading
 from collections import OrderedDict
+from collections.abc import Iterable, Sequence
 
-from phraseattn.inference.decoding.jobs import Hypothesis, Job
+from phraseattn.inference.decoding.jobs import Batch, Beams, Hypothesis, Job
 
 BYTES_PER_SENTENCE = 2048
-"""Twice what an ordinary sentence takes. Long sentences and wide beams make the cache hold fewer."""
+"""Twice what an ordinary sentence takes. Long sentences, wide beams and alignments take more."""
 
 
 class SentenceCache:
-    """Drops the least recently used. Entries are packed, as tuples of integers are six times the size."""
+    """Drops the least recently used. An entry is named by a scope, such as a model's name, and a key."""
 
     def __init__(self, size: int) -> None:
         self.size = size
         self.hits = 0
         self.misses = 0
         self._bytes = 0
-        self._entries: OrderedDict[bytes, bytes] = OrderedDict()
+        self._entries: OrderedDict[tuple[str, bytes], bytes] = OrderedDict()
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._entries)
 
     def get(self, model: str, job: Job) -> list[Hypothesis] | None:
-        key = _key(model, job)
-        with self._lock:
-            packed = self._entries.get(key)
-            if packed is None:
-                self.misses += 1
-                return None
-            self.hits += 1
-            self._entries.move_to_end(key)
-        return [Hypothesis(*fields) for fields in marshal.loads(packed)]
+        found = self.find(model, Batch.of_jobs([job]).records)
+        return [*Beams([*found.values()])[0]] if found else None
 
     def put(self, model: str, job: Job, found: list[Hypothesis]) -> None:
-        key = _key(model, job)
-        packed = marshal.dumps([(one.tokens, one.log_probability, one.reached_limit) for one in found])
+        self.keep(model, zip(Batch.of_jobs([job]).records, Beams.of([found]).records, strict=True))
+
+    def find(self, scope: str, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        """The values of those keys that are here."""
+        found = {}
         with self._lock:
-            if key not in self._entries:
-                self._entries[key] = packed
-                self._bytes += len(key) + len(packed)
+            for key in keys:
+                value = self._entries.get((scope, key))
+                if value is None:
+                    self.misses += 1
+                else:
+                    self.hits += 1
+                    self._entries.move_to_end((scope, key))
+                    found[key] = value
+        return found
+
+    def keep(self, scope: str, entries: Iterable[tuple[bytes, bytes]]) -> None:
+        with self._lock:
+            for key, value in entries:
+                if (scope, key) not in self._entries:
+                    self._entries[scope, key] = value
+                    self._bytes += len(key) + len(value)
             while len(self._entries) > self.size or self._bytes > self.size * BYTES_PER_SENTENCE:
-                self._bytes -= sum(map(len, self._entries.popitem(last=False)))
-
-
-def _key(model: str, job: Job) -> bytes:
-    return repr((model, *vars(job).values())).encode()
+                (_, key), value = self._entries.popitem(last=False)
+                self._bytes -= len(key) + len(value)

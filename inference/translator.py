@@ -10,12 +10,10 @@ from typing import Any, Self
 from phraseattn.inference import documents as formats
 from phraseattn.inference.attention import maps
 from phraseattn.inference.attention.collect import collect
-from phraseattn.inference.cache import SentenceCache
 from phraseattn.inference.cancellation import Cancellation
-from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.decoding.jobs import EngineSettings
-from phraseattn.inference.decoding.scheduler import Scheduler
 from phraseattn.inference.languages import detection, language_code
+from phraseattn.inference.registry import Registry
 from phraseattn.inference.results import Detection, Translation
 from phraseattn.inference.routing import Leg, Route, Router
 from phraseattn.inference.searcher import Searcher
@@ -50,11 +48,10 @@ class Translator:
         require(cache_size >= 0, f"cache_size must be at least 0, not {cache_size}.")
         self._router = Router([model.config for model in models])
         self.settings = settings or EngineSettings()
-        self.engines = {model.config.name: Engine(model, device, self.settings) for model in models}
-        self.cache = SentenceCache(cache_size)
-        self.window = 4 * max(engine.capacity for engine in self.engines.values())
+        self.registry = registry = Registry(models, device, self.settings, cache_size)
+        self.engines, self.scheduler, self.cache = registry.engines, registry.scheduler, registry.cache
+        self.window = 4 * registry.capacity
         """A request has at most two windows of this many sentences in the scheduler."""
-        self.scheduler = Scheduler()
         self._readable: dict[str, set[str]] = {name: set() for name in self.engines}
         self._max_nesting = max_nesting
         self._executor = executor
@@ -71,7 +68,7 @@ class Translator:
         self.close()
 
     def close(self) -> None:
-        self.scheduler.close()
+        self.registry.close()
 
     @property
     def directions(self) -> dict[Direction, tuple[str, ...]]:
@@ -84,8 +81,7 @@ class Translator:
 
     def warm_up(self) -> None:
         """Loads and allocates now what the first request would otherwise wait for."""
-        for engine in self.engines.values():
-            self.scheduler.call(engine.warm_up).result()
+        self.registry.warm_up()
         with suppress(ImportError):  # whole lines in a named language need neither library
             segment.sentence_ends("One. Two.", "en")
             self.detect("Hello")

@@ -1,9 +1,11 @@
 """A model on a device, ready to search."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy
 import torch
+from torch import Tensor
 
 from phraseattn.inference.decoding.jobs import MOST_REQUIRED_TOKENS, EngineSettings, Job
 from phraseattn.inference.decoding.lane import Lane
@@ -12,6 +14,9 @@ from phraseattn.inference.decoding.selection import choose_path
 from phraseattn.model.devices import choose_device
 from phraseattn.model.errors import ConfigError, InputError
 from phraseattn.model.folder import Model
+
+Pair = tuple[Sequence[int], Sequence[int]]
+"""A source, and a target that begins with the start token."""
 
 DEFAULT_SENTENCES = {"cpu": 16, "cuda": 1024}
 DEFAULT_MEGABYTES = {"cpu": 512, "cuda": 8192}
@@ -37,6 +42,11 @@ class Engine:
         self._widths = sorted({1, self.settings.beam_size, self.settings.max_beam_size})
         self.capacity = self._main_capacity()
 
+    @property
+    def state_bytes(self) -> int:
+        """The most that the lanes' decoding state can take."""
+        return sum(self.path.state_bytes(self._capacity(w, self.capacity) + 1, w) for w in self._widths)
+
     def check(self, job: Job) -> None:
         """Refuses a job before it can fail the batch that it would join."""
         config, end = self.model.config.model, self.model.vocabulary.end_id
@@ -57,6 +67,26 @@ class Engine:
             raise InputError(f"Required tokens must all differ, and be at most {MOST_REQUIRED_TOKENS}.")
         if job.max_length == 0 or length_limit(job, config.max_target_length) <= max(1, len(job.required)):
             raise InputError("The length limit must leave room for a token, each required one and the end.")
+
+    def align(self, pairs: Sequence[Pair]) -> list[numpy.ndarray]:
+        """For each pair, the weights [target tokens after the start, source tokens]."""
+        weights = self.model.network.align(*self._padded(pairs)).float().cpu().numpy()
+        return [row[: len(t) - 1, : len(s)] for row, (s, t) in zip(weights, pairs, strict=True)]
+
+    def score(self, pairs: Sequence[Pair]) -> list[numpy.ndarray]:
+        """For each pair, the log-probability of each target token after the start."""
+        source, lengths, target = self._padded(pairs)
+        logits = self.model.network(source, lengths, target)[:, :-1]
+        scores = logits.log_softmax(-1).gather(2, target[:, 1:, None])[..., 0].cpu().numpy()
+        return [row[: len(t) - 1] for row, (_, t) in zip(scores, pairs, strict=True)]
+
+    def _padded(self, pairs: Sequence[Pair]) -> tuple[Tensor, Tensor, Tensor]:
+        def padded(rows: Sequence[Sequence[int]]) -> Tensor:
+            width = max(map(len, rows))
+            return torch.tensor([[*row, *[0] * (width - len(row))] for row in rows], device=self.device)
+
+        sources, targets = zip(*pairs, strict=True)
+        return padded(sources), torch.tensor([*map(len, sources)], device=self.device), padded(targets)
 
     def lane_width(self, beam_size: int) -> int:
         return next(width for width in self._widths if width >= beam_size)

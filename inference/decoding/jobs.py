@@ -1,12 +1,24 @@
-"""What the search is given and what it returns. No tensors, so text code may import this."""
+"""What the search is given and what it returns. No tensors, so text code may import this.
 
+`Job` and `Hypothesis` are for reading. What travels between processes, the cache and the device is a flat
+array of 32-bit integers for each sentence, in a `Batch` and in `Beams`.
+"""
+
+import struct
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from types import MappingProxyType
+from typing import Literal, Self
 
+from phraseattn.model.errors import InputError
 from phraseattn.model.typed import require
 
 MOST_REQUIRED_TOKENS = 60
 """Each is one bit of a 64-bit mask."""
+JOB_HEADER = struct.Struct("=6if")
+"""The numbers of source, banned and required tokens; start token, beam size, length limit and penalty."""
+HYPOTHESIS_HEADER = struct.Struct("=2if")
+"""The number of tokens, whether the limit was reached, and the log-probability."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,97 @@ class Hypothesis:
     @property
     def score(self) -> float:
         return self.log_probability / self.length
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Sentences to search. Each record is a `JOB_HEADER`, the source, the banned and the required tokens."""
+
+    records: Sequence[bytes]
+
+    @classmethod
+    def of(
+        cls,
+        sources: Sequence[Sequence[int]],
+        start: int,
+        beam_size: int,
+        length_penalty: float,
+        banned: tuple[int, ...] = (),
+        required: Mapping[int, tuple[int, ...]] = MappingProxyType({}),
+    ) -> Self:
+        """`required` is by a sentence's index, and lifts the ban on those tokens for that sentence."""
+        options = start, beam_size, length_penalty, None
+        return cls([_pack(ids, *options, banned, required.get(i, ())) for i, ids in enumerate(sources)])
+
+    @classmethod
+    def of_jobs(cls, jobs: Iterable[Job]) -> Self:
+        return cls([_pack(**vars(job)) for job in jobs])
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __getitem__(self, part: slice) -> Self:
+        return type(self)(self.records[part])
+
+
+def _pack(
+    source: Sequence[int],
+    start: int,
+    beam_size: int,
+    length_penalty: float,
+    max_length: int | None,
+    banned: Sequence[int],
+    required: Sequence[int],
+) -> bytes:
+    if required:
+        banned = [token for token in banned if token not in required]
+    if max_length is None:
+        max_length = 2 * len(source) + 10 + len(required)
+    tokens = (*source, *banned, *required)
+    try:
+        header = len(source), len(banned), len(required), start, beam_size, max_length, length_penalty
+        return JOB_HEADER.pack(*header) + struct.pack(f"={len(tokens)}i", *tokens)
+    except (struct.error, OverflowError):
+        raise InputError("Token ids, beam sizes and lengths must be whole numbers of 32 bits.") from None
+
+
+@dataclass(frozen=True)
+class Beams:
+    """Each sentence's hypotheses, best first. In a record, each is a `HYPOTHESIS_HEADER` and its tokens."""
+
+    records: Sequence[bytes]
+
+    @classmethod
+    def join(cls, parts: Iterable["Beams"]) -> Self:
+        return cls([record for part in parts for record in part.records])
+
+    @classmethod
+    def of(cls, sentences: Iterable[Iterable[Hypothesis]]) -> Self:
+        def pack(one: Hypothesis) -> bytes:
+            header = HYPOTHESIS_HEADER.pack(len(one.tokens), one.reached_limit, one.log_probability)
+            return header + struct.pack(f"={len(one.tokens)}i", *one.tokens)
+
+        return cls([b"".join(map(pack, hypotheses)) for hypotheses in sentences])
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __getitem__(self, index: int) -> Iterator[Hypothesis]:
+        return _unpack(self.records[index])
+
+    def __iter__(self) -> Iterator[Iterator[Hypothesis]]:
+        return map(_unpack, self.records)
+
+
+def _unpack(record: bytes) -> Iterator[Hypothesis]:
+    offset = 0
+    while offset < len(record):
+        count, reached_limit, log_probability = HYPOTHESIS_HEADER.unpack_from(record, offset)
+        offset += HYPOTHESIS_HEADER.size
+        yield Hypothesis(
+            struct.unpack_from(f"={count}i", record, offset), log_probability, bool(reached_limit)
+        )
+        offset += 4 * count
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,12 +15,13 @@ from typing import Any, TypeVar
 import torch
 
 from phraseattn.inference.decoding.engine import Engine
-from phraseattn.inference.decoding.jobs import Hypothesis, Job
+from phraseattn.inference.decoding.jobs import JOB_HEADER, Batch, Beams, Hypothesis, Job
 from phraseattn.inference.decoding.lane import Lane
 from phraseattn.model.errors import DeviceError
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 @dataclass
@@ -95,11 +96,40 @@ class Scheduler:
             ticket.future.set_result([])
         return ticket.future
 
+    def search(self, engine: Engine, batch: Batch) -> Future[Beams]:
+        jobs = []
+        for record in batch.records:
+            source, banned, _, start, beam_size, limit, penalty = JOB_HEADER.unpack_from(record)
+            tokens = tuple(memoryview(record)[JOB_HEADER.size :].cast("i"))
+            parts = tokens[source : source + banned], tokens[source + banned :]
+            jobs.append(Job(tokens[:source], start, beam_size, penalty, limit, *parts))
+        return then(self.submit(engine, jobs), Beams.of)
+
     def call(self, function: Callable[[], T]) -> Future[T]:
         """Runs other device work between two steps, without gradients. Keep it short: all sentences wait."""
         call = _Call(function)
         self._send(call)
         return call.future
+
+    def call_each(self, functions: Iterable[Callable[[], T]]) -> Future[list[T]]:
+        """Runs them in order, with other work in between. Cancelling the future drops those that are left."""
+        whole: Future[list[T]] = Future()
+        left, results = iter(functions), list[T]()
+
+        def go_on(last: Future[T] | None = None) -> None:
+            with suppress(InvalidStateError):  # cancelled meanwhile
+                try:
+                    if last:
+                        results.append(last.result())
+                    if (function := next(left, None)) is None:
+                        whole.set_result(results)
+                    elif not whole.done():
+                        self.call(function).add_done_callback(go_on)
+                except Exception as error:
+                    whole.set_exception(error)
+
+        go_on()
+        return whole
 
     def close(self) -> None:
         """Stops at the next step. Work that is left fails with a `DeviceError`."""
@@ -240,6 +270,25 @@ class Scheduler:
         if isinstance(error, torch.OutOfMemoryError | MemoryError):
             return DeviceError("The device ran out of memory; try again, or lower cache_megabytes.")
         return DeviceError(f"The model failed with {type(error).__name__}; try again, and see the log.")
+
+
+def then(first: Future[T], finish: Callable[[T], U]) -> Future[U]:
+    """A future of `finish(first's result)`. Cancelling it cancels `first`."""
+    second: Future[U] = Future()
+
+    def forward(_: Future[T]) -> None:
+        if first.cancelled():
+            second.cancel()
+            return
+        with suppress(InvalidStateError):  # cancelled meanwhile
+            try:
+                second.set_result(finish(first.result()))
+            except Exception as error:
+                second.set_exception(error)
+
+    second.add_done_callback(lambda _: first.cancel())
+    first.add_done_callback(forward)
+    return second
 
 
 def _fail(future: Future[Any], error: Exception) -> None:
