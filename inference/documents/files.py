@@ -7,7 +7,8 @@ from pathlib import PurePath
 
 from phraseattn.inference.documents import FORMATS, WORD_PART
 from phraseattn.inference.documents.archive import read_parts, replace_parts
-from phraseattn.inference.documents.encodings import decode_document, decode_stream
+from phraseattn.inference.documents.encodings import decode_document
+from phraseattn.model.encoding import decode_stream
 from phraseattn.model.errors import InputError
 
 MAX_UNPACKED = 64 << 20

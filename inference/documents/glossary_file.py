@@ -5,8 +5,8 @@ import io
 import json
 from pathlib import Path
 
-from phraseattn.inference.documents.encodings import decode_stream
 from phraseattn.inference.languages import language_code, language_name
+from phraseattn.model.encoding import decode
 from phraseattn.model.errors import InputError
 
 _NOT_TERMS = ("# ", "sep=")
@@ -15,7 +15,7 @@ _NOT_TERMS = ("# ", "sep=")
 def read_glossary(path: Path, target: str) -> dict[str, str]:
     """`target` is the language whose column, where a header names it, holds the translations."""
     try:
-        text = "".join(decode_stream([path.read_bytes()], None))
+        text = decode(path.read_bytes())
     except InputError:
         raise InputError(f"The glossary {path} is not in UTF-8 or UTF-16: save it in one of them.") from None
     if text.lstrip().startswith(("{", "[")):
