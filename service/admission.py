@@ -1,6 +1,6 @@
 """The bound on accepted work. What does not fit is refused at once. Only the event loop calls this."""
 
-from phraseattn.service.errors import Refusal
+from phraseattn.service.http.errors import Refusal
 
 DEFAULT_TOKENS = {"cpu": 2**16, "cuda": 2**20}
 SHORT_TOKENS = 256

@@ -8,9 +8,9 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
 from phraseattn.service.core import WARNINGS_HEADER, Service
-from phraseattn.service.errors import Refusal
-from phraseattn.service.middleware import Guard
-from phraseattn.service.openapi import complete_openapi
+from phraseattn.service.http.errors import Refusal
+from phraseattn.service.http.middleware import Guard
+from phraseattn.service.http.openapi import complete_openapi
 from phraseattn.service.protocols import deepl, libre
 from phraseattn.service.routes import attention, files, status, translate
 from phraseattn.service.web import add_web_page

@@ -11,8 +11,8 @@ from phraseattn.inference import Translation, Translator
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.service.admission import estimate_tokens
 from phraseattn.service.dispatch import Dispatcher
-from phraseattn.service.errors import Refusal
-from phraseattn.service.keys import Account, Keys, header_key
+from phraseattn.service.http.errors import Refusal
+from phraseattn.service.http.keys import Account, Keys, header_key
 from phraseattn.service.metrics import Metrics
 from phraseattn.service.settings import Settings
 
@@ -44,7 +44,7 @@ class Service:
         request.state.notes["key"] = account.number
         return account
 
-    def let_in(self, request: Request, **credentials: Any) -> None:
+    def authorize(self, request: Request, **credentials: Any) -> None:
         """The first step of every route that runs a model."""
         account = self.identify(request, **credentials)
         self.dispatcher.check_ready()

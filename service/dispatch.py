@@ -11,12 +11,12 @@ from starlette.requests import Request
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.decoding.scheduler import Scheduler
 from phraseattn.service.admission import TokenQueue
-from phraseattn.service.errors import Refusal
+from phraseattn.service.http.errors import Refusal
 from phraseattn.service.settings import Settings
 
 T = TypeVar("T")
 
-_LOOK_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 
 
 class Dispatcher:
@@ -61,7 +61,7 @@ class Dispatcher:
         deadline = loop.time() + self._settings.deadline_seconds
         try:
             while True:
-                timeout = min(_LOOK_SECONDS, deadline - loop.time())
+                timeout = min(_POLL_SECONDS, deadline - loop.time())
                 await asyncio.wait([result, departure], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
                 if result.done():
                     return result.result()

@@ -18,9 +18,9 @@ from phraseattn.inference.workers import Workers
 from phraseattn.model.errors import ConfigError
 from phraseattn.service.app import create_app
 from phraseattn.service.core import Service
+from phraseattn.service.http.connection import WholeReplies
 from phraseattn.service.logs import configure_logging
 from phraseattn.service.settings import PREFIX, Settings, unknown_variables
-from phraseattn.service.transport import WholeReplies
 
 logger = logging.getLogger(__name__)
 

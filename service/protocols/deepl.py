@@ -12,11 +12,11 @@ from starlette.responses import JSONResponse, Response
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.languages import language_name
 from phraseattn.service.core import Service, service_of, warnings_header
-from phraseattn.service.errors import Refusal
-from phraseattn.service.fields import FORM, JSON, one_of, read_fields, validate
-from phraseattn.service.openapi import NEEDS_KEY, takes_body, takes_query
+from phraseattn.service.http.errors import Refusal
+from phraseattn.service.http.fields import FORM, JSON, one_of, read_fields, validate
+from phraseattn.service.http.openapi import NEEDS_KEY, takes_body, takes_query
 from phraseattn.service.protocols.rewriting import Handling, rewrite
-from phraseattn.service.schemas import Target, Texts
+from phraseattn.service.routes.schemas import Target, Texts
 
 router = APIRouter(tags=["DeepL"])
 
@@ -131,10 +131,10 @@ _EXAMPLE = {"text": ["I want to show you something new."], "source_lang": "EN", 
 async def deepl_translate(request: Request) -> Response:
     service = service_of(request)
     if in_header := "authorization" in request.headers:
-        service.let_in(request, how=_HOW)
+        service.authorize(request, how=_HOW)
     fields = await read_fields(request, DeepLTranslateRequest, service.settings.max_texts)
     if not in_header:
-        service.let_in(request, key=validate(DeepLKey, fields).auth_key, how=_HOW)
+        service.authorize(request, key=validate(DeepLKey, fields).auth_key, how=_HOW)
     asked = validate(DeepLTranslateRequest, fields)
     _refuse_what_cannot_be_honoured(asked)
     texts = [asked.text] if isinstance(asked.text, str) else asked.text

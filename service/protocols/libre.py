@@ -11,11 +11,11 @@ from starlette.responses import JSONResponse, Response
 from phraseattn.inference import Translation
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.service.core import Service, service_of, warnings_header
-from phraseattn.service.errors import Refusal
-from phraseattn.service.fields import FORM, JSON, media_type, one_of, read_fields, validate
-from phraseattn.service.openapi import takes_body
+from phraseattn.service.http.errors import Refusal
+from phraseattn.service.http.fields import FORM, JSON, media_type, one_of, read_fields, validate
+from phraseattn.service.http.openapi import takes_body
 from phraseattn.service.routes import status
-from phraseattn.service.schemas import Language, Source, Target, Texts
+from phraseattn.service.routes.schemas import Language, Source, Target, Texts
 
 router = APIRouter(prefix="/libre", tags=["LibreTranslate"])
 
@@ -140,7 +140,7 @@ async def _read(request: Request, schema: type[Asked]) -> tuple[Asked, list[str]
         raise Refusal(
             "unauthorized", "This server needs an API key; send it as the field api_key.", status=400
         )
-    service.let_in(request, key=key, how="the field api_key")
+    service.authorize(request, key=key, how="the field api_key")
     asked = validate(schema, fields)
     if not asked.q:
         raise Refusal("invalid", "The field 'q' is empty; give the text.")

@@ -7,9 +7,9 @@ from phraseattn.inference.attention import draw, to_json
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.service.admission import estimate_tokens
 from phraseattn.service.core import service_of
-from phraseattn.service.fields import JSON, read_fields, validate
-from phraseattn.service.openapi import takes_query
-from phraseattn.service.schemas import AttentionReply, AttentionRequest
+from phraseattn.service.http.fields import JSON, read_fields, validate
+from phraseattn.service.http.openapi import takes_query
+from phraseattn.service.routes.schemas import AttentionReply, AttentionRequest
 
 router = APIRouter(tags=["Attention"])
 
@@ -31,7 +31,7 @@ _PICTURE_TOKENS = 1024
 async def attention(request: Request) -> Response:
     """Each token's weights over the sentence's phrases, or with `kind=alignment` target against source."""
     service = service_of(request)
-    service.let_in(request)
+    service.authorize(request)
     asked = validate(AttentionRequest, await read_fields(request, AttentionRequest))
     service.check_size(len(asked.text), "characters", "max_attention_characters")
 

@@ -14,10 +14,10 @@ from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.documents.files import read_file
 from phraseattn.inference.languages import language_code
 from phraseattn.service.core import WARNINGS_HEADER, Service, service_of, warnings_header
-from phraseattn.service.errors import Refusal
-from phraseattn.service.fields import JSON, MULTIPART, media_type, parse_json, read_fields, validate
-from phraseattn.service.openapi import takes_body
-from phraseattn.service.schemas import FileReply, FileRequest, Glossary
+from phraseattn.service.http.errors import Refusal
+from phraseattn.service.http.fields import JSON, MULTIPART, media_type, parse_json, read_fields, validate
+from phraseattn.service.http.openapi import takes_body
+from phraseattn.service.routes.schemas import FileReply, FileRequest, Glossary
 
 router = APIRouter(tags=["Translation"])
 
@@ -43,7 +43,7 @@ _REPLY = {
 async def translate_file(request: Request) -> Response:
     """Text, HTML, Markdown, SRT, WebVTT, gettext, JSON catalogues and DOCX. Nothing is stored."""
     service = service_of(request)
-    service.let_in(request)
+    service.authorize(request)
     if media_type(request) != MULTIPART:
         raise Refusal("malformed", f"The request is not {MULTIPART}; send it as curl -F file=@notes.md does.")
     asked = validate(FileRequest, await read_fields(request, FileRequest))

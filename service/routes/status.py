@@ -8,7 +8,7 @@ from phraseattn.inference.attention.maps import kinds_of
 from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.languages import language_name
 from phraseattn.service.core import Service, service_of
-from phraseattn.service.schemas import Health, Language, LanguagesReply, ModelEntry, ModelsReply
+from phraseattn.service.routes.schemas import Health, Language, LanguagesReply, ModelEntry, ModelsReply
 
 router = APIRouter(tags=["Server"])
 

@@ -5,9 +5,9 @@ from fastapi import APIRouter, Request, Response
 
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.service.core import service_of
-from phraseattn.service.fields import JSON, read_json
-from phraseattn.service.openapi import takes_body
-from phraseattn.service.schemas import TranslateReply, TranslateRequest
+from phraseattn.service.http.fields import JSON, read_json
+from phraseattn.service.http.openapi import takes_body
+from phraseattn.service.routes.schemas import TranslateReply, TranslateRequest
 
 router = APIRouter(tags=["Translation"])
 
@@ -35,7 +35,7 @@ _EXAMPLES: dict[str, dict[str, object]] = {
 async def translate(request: Request) -> Response:
     """Line breaks, markup, links, placeholders and numbers come through. The reply always has a list."""
     service = service_of(request)
-    service.let_in(request)
+    service.authorize(request)
     asked = await read_json(request, TranslateRequest)
     texts = [asked.text] if isinstance(asked.text, str) else asked.text
     tokens = service.check_texts(texts)

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from PIL import Image
 
-from phraseattn.service.schemas import AttentionReply, TranslateReply
+from phraseattn.service.routes.schemas import AttentionReply, TranslateReply
 from tests.service.support import attention, problem, translate, translated, upload
 
 

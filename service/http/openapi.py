@@ -8,8 +8,8 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 
 from phraseattn.service.core import Service
-from phraseattn.service.errors import FOREIGN_STATUSES, PROBLEM_JSON, STATUSES, Problem, error_shape
-from phraseattn.service.fields import JSON
+from phraseattn.service.http.errors import FOREIGN_STATUSES, PROBLEM_JSON, STATUSES, Problem, error_shape
+from phraseattn.service.http.fields import JSON
 
 NEEDS_KEY: dict[str, Any] = {"security": [{"key": []}]}
 _SOURCE_FIELDS, _TARGET_FIELDS = ("source", "source_lang"), ("target", "target_lang")

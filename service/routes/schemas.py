@@ -8,8 +8,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, 
 from phraseattn.inference.attention import KINDS
 from phraseattn.inference.documents import FORMATS
 from phraseattn.inference.documents.files import FILE_FORMATS
-from phraseattn.service.fields import one_of
-from phraseattn.service.multipart import Upload
+from phraseattn.service.http.fields import one_of
+from phraseattn.service.http.multipart import Upload
 
 Texts = str | Annotated[list[str], Field(fail_fast=True)]
 Target = Annotated[

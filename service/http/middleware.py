@@ -10,7 +10,7 @@ from contextlib import suppress
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from phraseattn.service.errors import Refusal, as_refusal, error_response
+from phraseattn.service.http.errors import Refusal, as_refusal, error_response
 from phraseattn.service.logs import request_id
 from phraseattn.service.metrics import Metrics
 from phraseattn.service.settings import Settings

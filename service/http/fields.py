@@ -15,8 +15,8 @@ import pydantic_core
 from pydantic import BaseModel, Field, ValidationError
 from starlette.requests import Request
 
-from phraseattn.service.errors import Refusal
-from phraseattn.service.multipart import not_utf8, parse_multipart, too_many_fields
+from phraseattn.service.http.errors import Refusal
+from phraseattn.service.http.multipart import not_utf8, parse_multipart, too_many_fields
 
 T = TypeVar("T")
 Schema = TypeVar("Schema", bound=BaseModel)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from phraseattn.service.errors import Refusal
+from phraseattn.service.http.errors import Refusal
 
 
 class Upload(NamedTuple):

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from phraseattn.service.errors import Refusal
+from phraseattn.service.http.errors import Refusal
 
 
 class Account:

@@ -1,0 +1,1 @@
+"""What every route rests on: connections, bodies, keys, errors and their description."""
