@@ -1,10 +1,33 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
 
 # Test processes run side by side, where spinning OpenMP threads would only slow each other down.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+_EXCUSES = re.compile(r"\bGPUs?\b|\bprocessor\b|\bx86-64\b|\.\./shared\b")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _refuse_skips_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _refuse_skips_in_ci((yield))
+
+
+def _refuse_skips_in_ci(report):
+    """CI installs every program and library, so a skip there would hide a test that never runs."""
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2]
+        if not _EXCUSES.search(reason):
+            report.outcome = "failed"
+            report.longrepr = f"{reason}. In CI, a test may skip only for missing hardware or ../shared."
+    return report
 
 
 def pytest_runtest_setup(item):
