@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from phraseattn.inference.languages import UNSPACED
 from phraseattn.inference.mapped import Mapped
+from phraseattn.inference.placeholders import SpanKind
 from phraseattn.inference.segments import Link, Span
 from phraseattn.inference.sentences.passage import Passage, occurrences
-from phraseattn.inference.sentences.spans import Kind
 
 _PUNCTUATION = ",.;:!?\"']"
 
@@ -41,9 +41,9 @@ def find_attachment(span: Span, plain: Mapped, passage: Passage) -> Attachment |
         return None
     for index in occurrences(plain.text[start:end]):
         slot = passage.slots[plain.origins[start + index]]
-        is_markup = slot.kind is Kind.ORDERED and passage.block.text[slot.start] in "<[\\"
-        joins_words = slot.kind is Kind.WORD and not slot.term and before.isalpha() and after.isalpha()
-        if not (slot.kind is Kind.SYMBOL or is_markup or joins_words) or passage.task.source in UNSPACED:
+        is_markup = slot.kind is SpanKind.ORDERED and passage.block.text[slot.start] in "<[\\"
+        joins_words = slot.kind is SpanKind.WORD and not slot.term and before.isalpha() and after.isalpha()
+        if not (slot.kind is SpanKind.SYMBOL or is_markup or joins_words) or passage.task.source in UNSPACED:
             return None
     return Attachment(plain.origin(start, end), before.isalpha(), after.isalpha())
 

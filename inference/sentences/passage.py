@@ -10,12 +10,13 @@ import regex
 
 from phraseattn.inference.languages.vietnamese import find_names, respell
 from phraseattn.inference.mapped import Edit, Mapped
+from phraseattn.inference.placeholders import SpanKind
 from phraseattn.inference.segments import OBJECT, Segment, Span
 from phraseattn.inference.sentences.drafts import Draft, join
 from phraseattn.inference.sentences.glossary import Glossary, Term
 from phraseattn.inference.sentences.normalise import normalise
 from phraseattn.inference.sentences.sentence_model import SentenceModel
-from phraseattn.inference.sentences.spans import Found, Kind, find_spans
+from phraseattn.inference.sentences.spans import Found, find_spans
 
 T = TypeVar("T")
 
@@ -48,7 +49,7 @@ class Slot:
 
     start: int
     end: int
-    kind: Kind = Kind.WORD
+    kind: SpanKind = SpanKind.WORD
     term: Term | None = None
 
 
@@ -120,13 +121,13 @@ class Passage:
                 start = last
         return join(drafts)
 
-    def _given_kind(self, start: int, given: dict[int, int]) -> Kind:
+    def _given_kind(self, start: int, given: dict[int, int]) -> SpanKind:
         """Through English, the spans given are those that the first model carried."""
         text = self.block.text[start : given.get(start, start + 1)]
         found = [] if text == OBJECT else list(find_spans(text, self.task.source, self.task.model))
-        return found[0][2] if len(found) == 1 and found[0][:2] == (0, len(text)) else Kind.WORD
+        return found[0][2] if len(found) == 1 and found[0][:2] == (0, len(text)) else SpanKind.WORD
 
-    def _protected(self, cell: Mapped) -> list[tuple[int, int, Kind, Term | None]]:
+    def _protected(self, cell: Mapped) -> list[tuple[int, int, SpanKind, Term | None]]:
         """The glossary comes first, then names, then all else."""
         task, text = self.task, cell.text
         spans = _whole_characters(cell, list(find_spans(text, task.source, task.model)))
@@ -139,12 +140,12 @@ class Passage:
         inside, taken = bytearray(len(text) + 1), bytearray(len(text))
         for start, end, _ in spans:
             inside[start + 1 : end] = b"\1" * (end - start - 1)
-        found: list[tuple[int, int, Kind, Term | None]] = []
+        found: list[tuple[int, int, SpanKind, Term | None]] = []
         for start, end, term in terms:
             cuts = any(inside[edge] or _is_within_character(cell, edge) for edge in (start, end))
             if not (cuts or any(taken[start:end]) or OBJECT in text[start:end]):
                 taken[start:end] = b"\1" * (end - start)
-                found.append((start, end, Kind.WORD, term))
+                found.append((start, end, SpanKind.WORD, term))
         found += [(start, end, kind, None) for start, end, kind in spans if not taken[start]]
         return sorted(found, key=lambda span: span[0])
 

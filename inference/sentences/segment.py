@@ -6,9 +6,9 @@ import regex
 
 from phraseattn.inference.languages import UNSPACED
 from phraseattn.inference.mapped import Mapped
+from phraseattn.inference.placeholders import SpanKind
 from phraseattn.inference.segments import OBJECT
 from phraseattn.inference.sentences.passage import Passage, occurrences
-from phraseattn.inference.sentences.spans import Kind
 
 _BULLET_FORMS = (
     r"[-+–—·]+ +|-(?=\p{L})",
@@ -65,7 +65,7 @@ def _split(cell: Mapped, passage: Passage) -> Iterator[Mapped]:
     view = list(cell.text)
     for index in occurrences(cell.text):
         follows_end = index > 0 and view[index - 1] in ".!?\0"
-        view[index] = "\0" if follows_end or _kind(cell, index, passage) is Kind.SYMBOL else "X"
+        view[index] = "\0" if follows_end or _kind(cell, index, passage) is SpanKind.SYMBOL else "X"
     text, start = "".join(view).replace("\0", " "), 0
     for end in sentence_ends(text, passage.task.source):
         if start < end < len(text) and _is_end(text, end, passage.task.source):
@@ -114,7 +114,7 @@ def _is_end(text: str, end: int, language: str) -> bool:
     return language != "vi" or not _ABBREVIATION.search(text, max(0, end - 12), end)
 
 
-def _kind(text: Mapped, index: int, passage: Passage) -> Kind:
+def _kind(text: Mapped, index: int, passage: Passage) -> SpanKind:
     return passage.slots[text.origins[index]].kind
 
 
@@ -126,7 +126,7 @@ def _without_decoration(sentence: Mapped, passage: Passage) -> Mapped:
     def is_decoration(index: int, neighbour: str) -> bool:
         if text[index] != OBJECT:
             return text[index].isspace()
-        return _kind(sentence, index, passage) is Kind.SYMBOL or neighbour.isalpha()
+        return _kind(sentence, index, passage) is SpanKind.SYMBOL or neighbour.isalpha()
 
     start, end = 0, len(text)
     while start < end and is_decoration(start, text[start + 1 : start + 2]):

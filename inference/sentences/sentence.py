@@ -8,13 +8,13 @@ import regex
 
 from phraseattn.inference.languages.vietnamese import is_vietnamese
 from phraseattn.inference.mapped import Mapped
+from phraseattn.inference.placeholders import SpanKind
 from phraseattn.inference.segments import OBJECT, Span
 from phraseattn.inference.sentences import segment
 from phraseattn.inference.sentences.attachments import Attachment, find_attachment
 from phraseattn.inference.sentences.casing import Casing, read_case
 from phraseattn.inference.sentences.numbers import Number, find_numbers
 from phraseattn.inference.sentences.passage import Passage, Slot, occurrences
-from phraseattn.inference.sentences.spans import Kind
 
 STAND_INS = tuple(f"X{number}" for number in range(1, 5))
 """For a model without placeholders: codes, which models tend to copy. Whether it did is checked."""
@@ -100,7 +100,7 @@ def _asides(plain: Mapped, passage: Passage) -> Iterator[Sentence]:
 def _without_asides(plain: Mapped, passage: Passage) -> Mapped:
     spans = [aside.span() for aside in _ASIDE.finditer(plain.text)]
     for start, end in spans:
-        passage.slots[plain.origins[start]] = Slot(*plain.origin(start, end), Kind.SYMBOL)
+        passage.slots[plain.origins[start]] = Slot(*plain.origin(start, end), SpanKind.SYMBOL)
     return segment.trim(plain.edit((start, end, OBJECT) for start, end in spans), passage)
 
 
@@ -220,7 +220,7 @@ def _merge(text: str, spans: list[Span], gap: str) -> list[Span]:
 def _mark(name: str, span: Span, plain: Mapped, passage: Passage) -> Mark:
     start, end = span
     before, after = plain.text[max(0, start - 1) : start], plain.text[end : end + 1]
-    ordered = any(slot.kind is Kind.ORDERED for slot in _slots(plain.slice(start, end), passage))
+    ordered = any(slot.kind is SpanKind.ORDERED for slot in _slots(plain.slice(start, end), passage))
     return Mark(name, plain.origin(start, end), ordered, before.isalnum(), after.isalnum())
 
 

@@ -3,25 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from enum import Enum
 
 import regex
 
 from phraseattn.inference.languages.vietnamese import ACCENTED
-from phraseattn.inference.sentences.forms import ANY_FORM, WORD_FORM
+from phraseattn.inference.placeholders import FORMS, GRAPHEME, SpanKind, pattern_of
 from phraseattn.inference.sentences.numbers import is_ordinary
 from phraseattn.inference.sentences.sentence_model import SentenceModel, is_common
 
+Found = tuple[int, int, SpanKind]
 
-class Kind(Enum):
-    WORD = "takes the place of a word"
-    ORDERED = "a word that must also keep its order among its kind"
-    SYMBOL = "decoration, which the model need not see at the edge of a sentence"
-
-
-Found = tuple[int, int, Kind]
-
-_KINDS = {"unnumbered": Kind.ORDERED, "symbol": Kind.SYMBOL, "sign": Kind.SYMBOL}
 _PLAIN_WORDS = re.compile(r"""(?:"?[^\W\d_]{1,40}+(?:['-][^\W\d_]{1,20}+)?+[,.;:!?"']*+(?: |$)|-- )*+""")
 """Most sentences are this and no more, which is quicker to see than that they have no span."""
 _QUANTITY = regex.compile(
@@ -40,7 +31,7 @@ _LABEL = regex.compile(
 _NAME_BEFORE = regex.compile(r"(?P<inside>[\w,] )?\b(?P<name>\p{Ll}*\p{Lu}\p{L}+) $")
 _NO_NOUN_AFTER = regex.compile(r" (?:and|or|is|was|has|will|can|does|now|adds|supports|requires)\b")
 _UNIT_AFTER = regex.compile(r"%| (?:[mb]illion|percent|times|triệu|tỷ|tỉ|lần)")
-_LETTERS_OR_SIGN = regex.compile(r"\p{L}{3,}+(?=\p{No}++(?!\w))|[\w\p{No}]+|\X")
+_LETTERS_OR_SIGN = regex.compile(r"\p{L}{3,}+(?=\p{No}++(?!\w))|[\w\p{No}]+|" + GRAPHEME)
 _LONGEST_WORD = 40
 _READABLE = frozenset(" \ufffc—–()")
 """Dashes and parentheses are dealt with a sentence at a time."""
@@ -62,14 +53,14 @@ def find_spans(text: str, language: str, model: SentenceModel) -> Iterator[Found
 
 
 def _by_form(text: str, language: str, model: SentenceModel) -> Iterator[Found]:
-    for found in ANY_FORM.finditer(text):
+    for found in pattern_of().finditer(text):
         if found.lastgroup == "telephone" and not _is_telephone(found[0], language):
-            matches = list(WORD_FORM.finditer(text, *found.span()))
+            matches = list(pattern_of("word").finditer(text, *found.span()))
         else:
             matches = [found]
         for match in matches:
             if match.lastgroup != "word" or _is_code(match, text, language, model):
-                yield match.start(), match.end(), _KINDS.get(match.lastgroup, Kind.WORD)
+                yield match.start(), match.end(), FORMS[match.lastgroup].kind
 
 
 def _is_telephone(text: str, language: str) -> bool:
@@ -131,4 +122,4 @@ def _unknown(text: str, start: int, end: int, language: str, model: SentenceMode
             if not unknown.isdisjoint(match[0]):
                 for part in regex.finditer(r"[^\s\ufffc]+", text, pos=match.start(), endpos=match.end()):
                     is_word = regex.search(r"[\p{L}\p{Nd}\p{Sc}¼-¾⅐-⅞]", part[0])
-                    yield part.start(), part.end(), Kind.WORD if is_word else Kind.SYMBOL
+                    yield part.start(), part.end(), SpanKind.WORD if is_word else SpanKind.SYMBOL
