@@ -1,8 +1,10 @@
-"""The shipped weights against outputs of the separate implementation that trained them."""
+"""The starter model's weights against outputs of the separate implementation that trained them."""
 
 import json
+import re
 
 import pytest
+import safetensors.torch
 import torch
 
 from phraseattn.inference.decoding.engine import Engine
@@ -12,11 +14,26 @@ from phraseattn.model.config import Direction
 from phraseattn.model.folder import load_model
 from phraseattn.model.networks.chunks import phrase_sizes
 from phraseattn.model.networks.network import Trace
+from phraseattn.model.weights import from_stored
+
+RENAMED = {
+    "(combine|cross|gate|norm)": r"reader.\1",
+    "ppc": "primary.score",
+    "gru_in": "slots.gru.input",
+    "gru_state": "slots.gru.state",
+    "slot_": "slots.",
+}
 
 
 @pytest.fixture(scope="module")
-def model():
-    return load_model("en-vi")
+def model(shared):
+    """The shipped model has the starter's shape and vocabulary."""
+    model = load_model("en-vi")
+    tensors = from_stored(safetensors.torch.load_file(shared / "starter/weights.safetensors"))
+    for theirs, ours in RENAMED.items():
+        tensors = {re.sub(rf"(?<=\.phrase\.){theirs}", ours, name): value for name, value in tensors.items()}
+    model.network.load_state_dict(tensors)
+    return model
 
 
 @pytest.fixture(scope="module")
