@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 import sacrebleu
 
-from phraseattn.inference import Translator
 from phraseattn.inference.decoding.jobs import Job
 from phraseattn.model.config import Direction
 from phraseattn.training.corpus import read_pairs
