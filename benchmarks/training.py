@@ -13,16 +13,16 @@ import torch
 import typer
 
 from phraseattn.model.config import Direction
-from phraseattn.training.batches import Batch, Batcher, BatchStream, Position
-from phraseattn.training.data import read_data
-from phraseattn.training.group import Group, join_group
-from phraseattn.training.initial import new_model
-from phraseattn.training.loop import STEPS_AHEAD, preparing_workers
-from phraseattn.training.optimiser import learning_rate
-from phraseattn.training.pieces import learn_vocabulary
+from phraseattn.training.data.batches import Batch, Batcher, BatchStream, Position
+from phraseattn.training.data.dataset import read_data
+from phraseattn.training.data.store import ExampleStore
+from phraseattn.training.data.subwords import learn_vocabulary
+from phraseattn.training.loop.distributed import Group, join_group
+from phraseattn.training.loop.initial import new_model
+from phraseattn.training.loop.optimiser import learning_rate
+from phraseattn.training.loop.step import Stepper
+from phraseattn.training.loop.trainer import STEPS_AHEAD, preparing_workers
 from phraseattn.training.recipe import load_recipe
-from phraseattn.training.step import Stepper
-from phraseattn.training.store import ExampleStore
 
 
 def main(

@@ -29,8 +29,8 @@ def command(
     from rich.progress import MofNCompleteColumn, Progress
 
     from phraseattn.model.config import Direction
-    from phraseattn.training.distill import distill
-    from phraseattn.training.teachers import Teacher
+    from phraseattn.training.distillation.distill import distill
+    from phraseattn.training.distillation.teachers import Teacher
 
     chosen = Teacher(teacher, Direction.parse(direction), beam_size, prefix)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())

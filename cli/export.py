@@ -18,7 +18,7 @@ def command(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model that DIR holds.")] = False,
 ) -> None:
     """Write a model without its training files, with int8 or float weights."""
-    from phraseattn.training.export import export
+    from phraseattn.training.artifacts.export import export
 
     size = export(model, out, precision.value, overwrite)
     typer.echo(f"Wrote {out}, with {size / 1e6:.1f} MB of {precision.value} weights.")

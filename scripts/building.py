@@ -14,14 +14,14 @@ from phraseattn.model.config import Direction
 from phraseattn.model.devices import choose_device
 from phraseattn.model.errors import DeviceError, PhraseAttnError
 from phraseattn.model.folder import CARD
+from phraseattn.training.artifacts.export import export
 from phraseattn.training.corpus import read_pairs
 from phraseattn.training.corpus.opening import write_pairs
-from phraseattn.training.distill import distill
+from phraseattn.training.distillation.distill import distill
+from phraseattn.training.distillation.teachers import Teacher
 from phraseattn.training.evaluation import systems
-from phraseattn.training.export import export
 from phraseattn.training.recipe import load_recipe
 from phraseattn.training.run import train
-from phraseattn.training.teachers import Teacher
 from scripts.debian import PACKAGES, catalogues
 from scripts.split_corpus import split
 

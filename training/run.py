@@ -16,19 +16,19 @@ from phraseattn.model.errors import DeviceError
 from phraseattn.model.folder import Model, load_model
 from phraseattn.model.typed import require
 from phraseattn.model.vocabulary import JointVocabulary
-from phraseattn.training.batches import Batcher, BatchStream
-from phraseattn.training.card import write_card
-from phraseattn.training.checkpoint import Checkpoint, Progress, save_checkpoint
-from phraseattn.training.data import Corpora, TrainingData, read_data, require_pairs
-from phraseattn.training.display import Display
-from phraseattn.training.group import Group, join_group
-from phraseattn.training.initial import adapted_model, new_model
-from phraseattn.training.loop import Loop
-from phraseattn.training.pieces import learn_vocabulary
+from phraseattn.training.artifacts.card import write_card
+from phraseattn.training.artifacts.checkpoint import Checkpoint, Progress, save_checkpoint
+from phraseattn.training.artifacts.resuming import claim_folder, describe_run, earlier_run
+from phraseattn.training.data.batches import Batcher, BatchStream
+from phraseattn.training.data.dataset import Corpora, TrainingData, read_data, require_pairs
+from phraseattn.training.data.store import ExampleStore
+from phraseattn.training.data.subwords import learn_vocabulary
+from phraseattn.training.loop.display import Display
+from phraseattn.training.loop.distributed import Group, join_group
+from phraseattn.training.loop.initial import adapted_model, new_model
+from phraseattn.training.loop.step import Stepper
+from phraseattn.training.loop.trainer import Trainer
 from phraseattn.training.recipe import Recipe
-from phraseattn.training.resuming import claim_folder, describe_run, earlier_run
-from phraseattn.training.step import Stepper
-from phraseattn.training.store import ExampleStore
 
 SUMMARY = "summary.json"
 
@@ -157,8 +157,8 @@ class _Run:
         batcher = Batcher(model.vocabulary, config, training.batch_tokens, stepper.fixed_shapes)
         stream = BatchStream(self.data.store, batcher, self.recipe)
         card = partial(write_card, model, checkpoint.settings, self.data, self.initial)
-        loop = Loop(model, stepper, stream, held_out, checkpoint, self.folder, self.display, card)
-        loop.run(validate_first=self.initial is not None and checkpoint.progress.steps == 0)
+        trainer = Trainer(model, stepper, stream, held_out, checkpoint, self.folder, self.display, card)
+        trainer.run(validate_first=self.initial is not None and checkpoint.progress.steps == 0)
 
     def _summarise(self, parameters: int, progress: Progress) -> Summary:
         best = progress.best

@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 from phraseattn.cli.main import app
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError, ModelFolderError
-from phraseattn.training import distill as distilling
 from phraseattn.training.corpus import read_pairs
-from phraseattn.training.distill import distill
-from phraseattn.training.teachers import Teacher
+from phraseattn.training.distillation import distill as distilling
+from phraseattn.training.distillation.distill import distill
+from phraseattn.training.distillation.teachers import Teacher
 from tests.marian.building import SENTENCES, save_marian
 
 EN_DE = Direction("en", "de")

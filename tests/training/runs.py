@@ -5,7 +5,7 @@ import sys
 
 import torch
 
-from phraseattn.training.checkpoint import load_checkpoint
+from phraseattn.training.artifacts.checkpoint import load_checkpoint
 from phraseattn.training.recipe import load_recipe
 from phraseattn.training.run import train
 

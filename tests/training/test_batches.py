@@ -10,11 +10,11 @@ from phraseattn.model.config import Direction, NetworkConfig
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import load_model
 from phraseattn.model.vocabulary import PLACEHOLDERS
-from phraseattn.training import batches
-from phraseattn.training.batches import PADDING_LABEL, Batcher, BatchStream, Position, bucket_widths
-from phraseattn.training.pieces import PieceSplitter, learn_vocabulary
+from phraseattn.training.data import batches
+from phraseattn.training.data.batches import PADDING_LABEL, Batcher, BatchStream, Position, bucket_widths
+from phraseattn.training.data.store import Example, ExampleStore
+from phraseattn.training.data.subwords import PieceSplitter, learn_vocabulary
 from phraseattn.training.recipe import load_recipe
-from phraseattn.training.store import Example, ExampleStore
 from phraseattn.training.toy import toy_pairs
 
 EN_VI, VI_EN = Direction("en", "vi"), Direction("vi", "en")

@@ -6,7 +6,7 @@ import torch
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import load_model, save_model
-from phraseattn.training.initial import adapted_model
+from phraseattn.training.loop.initial import adapted_model
 from phraseattn.training.recipe import load_recipe
 from tests.toy import toy_model
 from tests.training.runs import log, run, write_corpus

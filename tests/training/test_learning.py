@@ -14,9 +14,9 @@ from phraseattn.cli.main import app
 from phraseattn.inference import EngineSettings, Translator
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import load_model
-from phraseattn.training import loop
+from phraseattn.training.artifacts.export import export
 from phraseattn.training.corpus import read_pairs
-from phraseattn.training.export import export
+from phraseattn.training.loop import trainer
 from tests.server import Server
 from tests.training.runs import arguments, log, run
 
@@ -100,7 +100,7 @@ def test_the_best_weights_are_kept_not_the_last(few, tmp_path, monkeypatch):
         weights.append(model.network.embed.weight.detach().clone())
         return {"valid_loss": 1.0, "bleu": (score := next(scores)), "bleu_by_direction": {"en-vi": score}}
 
-    monkeypatch.setattr(loop, "validate", validate)
+    monkeypatch.setattr(trainer, "validate", validate)
     summary = run(few, tmp_path, "training.steps=6", "training.validations=3")
     assert (summary.best_step, summary.best_bleu) == (4, 30)
     assert torch.equal(load_model(tmp_path).network.embed.weight, weights[1])

@@ -6,9 +6,9 @@ import pytest
 
 from phraseattn.model.config import Direction
 from phraseattn.model.vocabulary import PLACEHOLDERS
-from phraseattn.training import noise
+from phraseattn.training.data import noise
+from phraseattn.training.data.store import Example
 from phraseattn.training.recipe import NoiseSettings
-from phraseattn.training.store import Example
 
 
 def outcomes(change, source, target, direction="en-vi"):

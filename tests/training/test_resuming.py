@@ -12,13 +12,13 @@ import torch
 
 from phraseattn.model.errors import InputError, ModelFolderError
 from phraseattn.model.folder import load_model
-from phraseattn.training import batches
-from phraseattn.training.checkpoint import CHECKPOINT, load_checkpoint
-from phraseattn.training.loop import DivergenceError
+from phraseattn.training.artifacts.checkpoint import CHECKPOINT, load_checkpoint
+from phraseattn.training.artifacts.resuming import claim_folder
+from phraseattn.training.data import batches
+from phraseattn.training.loop.step import Stepper
+from phraseattn.training.loop.trainer import DivergenceError
 from phraseattn.training.recipe import load_recipe
-from phraseattn.training.resuming import claim_folder
 from phraseattn.training.run import train
-from phraseattn.training.step import Stepper
 from tests.server import wait_until
 from tests.training.runs import RANDOM, arguments, assert_same_state, command, log, run
 

@@ -10,14 +10,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from phraseattn.model.config import Direction
-from phraseattn.training.batches import PADDING_LABEL, Batcher
-from phraseattn.training.graphs import Rehearser
-from phraseattn.training.group import Group
-from phraseattn.training.loss import loss_and_gradient
-from phraseattn.training.optimiser import Optimiser, learning_rate, orthogonalise
+from phraseattn.training.data.batches import PADDING_LABEL, Batcher
+from phraseattn.training.data.store import Example
+from phraseattn.training.loop.distributed import Group
+from phraseattn.training.loop.graphs import Rehearser
+from phraseattn.training.loop.loss import loss_and_gradient
+from phraseattn.training.loop.optimiser import Optimiser, learning_rate, orthogonalise
+from phraseattn.training.loop.step import Stepper
 from phraseattn.training.recipe import TrainingSettings
-from phraseattn.training.step import Stepper
-from phraseattn.training.store import Example
 from tests.toy import ARCHITECTURES, toy_model
 
 SETTINGS = TrainingSettings(steps=10)

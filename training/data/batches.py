@@ -19,10 +19,10 @@ from torch.utils.data import DataLoader, Dataset
 from phraseattn.model.config import NetworkConfig
 from phraseattn.model.errors import InputError
 from phraseattn.model.vocabulary import Vocabulary
-from phraseattn.training.noise import add_noise
-from phraseattn.training.pieces import Integers, PieceSplitter
+from phraseattn.training.data.noise import add_noise
+from phraseattn.training.data.store import Example, ExampleStore
+from phraseattn.training.data.subwords import Integers, PieceSplitter
 from phraseattn.training.recipe import Recipe
-from phraseattn.training.store import Example, ExampleStore
 
 WINDOW_EXAMPLES = 32_768
 PADDING_LABEL = -1

@@ -12,12 +12,12 @@ from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.decoding.jobs import EngineSettings, Job
 from phraseattn.inference.decoding.scheduler import Scheduler
 from phraseattn.model.folder import Model
-from phraseattn.training.batches import PADDING_LABEL, Batcher
-from phraseattn.training.checkpoint import Entry
-from phraseattn.training.data import HeldOut
+from phraseattn.training.artifacts.checkpoint import Entry
+from phraseattn.training.data.batches import PADDING_LABEL, Batcher
+from phraseattn.training.data.dataset import HeldOut
+from phraseattn.training.data.store import Example
 from phraseattn.training.evaluation.metrics import bleu
-from phraseattn.training.loss import logit_chunks
-from phraseattn.training.store import Example
+from phraseattn.training.loop.loss import logit_chunks
 
 BATCH_TOKENS = 4096
 

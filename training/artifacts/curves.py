@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from phraseattn.training.checkpoint import Entry
+from phraseattn.training.artifacts.checkpoint import Entry
 
 Series = dict[str, list[tuple[float, float]]]
 

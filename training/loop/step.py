@@ -11,11 +11,11 @@ from torch import Tensor
 from phraseattn.model.networks.network import Network
 from phraseattn.model.networks.rnnsearch import RNNSearch
 from phraseattn.model.networks.transformer import Layer
-from phraseattn.training.batches import PADDING_LABEL, Batch
-from phraseattn.training.graphs import GraphRecorder, Rehearser, Work
-from phraseattn.training.group import Group
-from phraseattn.training.loss import logit_chunks, loss_and_gradient
-from phraseattn.training.optimiser import Optimiser, has_bfloat16
+from phraseattn.training.data.batches import PADDING_LABEL, Batch
+from phraseattn.training.loop.distributed import Group
+from phraseattn.training.loop.graphs import GraphRecorder, Rehearser, Work
+from phraseattn.training.loop.loss import logit_chunks, loss_and_gradient
+from phraseattn.training.loop.optimiser import Optimiser, has_bfloat16
 from phraseattn.training.recipe import TrainingSettings
 
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from phraseattn.model.networks.network import Network
-from phraseattn.training.batches import PADDING_LABEL
+from phraseattn.training.data.batches import PADDING_LABEL
 
 LOGITS_AT_ONCE = {"cpu": 2**21, "cuda": 2**27}
 """Logits are a step's largest tensor by far. On a CPU, this many stay in the cache."""

@@ -13,8 +13,8 @@ from phraseattn.model.config import Direction, NetworkConfig
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import CARD, CONFIG, WEIGHTS, Model
 from phraseattn.model.weights import checksum
-from phraseattn.training.checkpoint import CHECKPOINT, Checkpoint, load_checkpoint
-from phraseattn.training.display import Display
+from phraseattn.training.artifacts.checkpoint import CHECKPOINT, Checkpoint, load_checkpoint
+from phraseattn.training.loop.display import Display
 from phraseattn.training.recipe import BUDGETS, Recipe, TrainingSettings
 
 _FIXED = (

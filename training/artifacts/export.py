@@ -5,7 +5,7 @@ from pathlib import Path
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import CONFIG, WEIGHTS, find_folder, load_model, save_model
 from phraseattn.model.weights import Precision
-from phraseattn.training.checkpoint import CHECKPOINT
+from phraseattn.training.artifacts.checkpoint import CHECKPOINT
 
 
 def export(model: str | Path, out: str | Path, precision: Precision = "int8", overwrite: bool = False) -> int:

@@ -13,7 +13,7 @@ from phraseattn.model.devices import choose_device
 from phraseattn.model.errors import InputError
 from phraseattn.training.corpus import read_sentences
 from phraseattn.training.corpus.opening import as_row
-from phraseattn.training.teachers import Teacher
+from phraseattn.training.distillation.teachers import Teacher
 
 CHUNK = {"cpu": 256, "cuda": 8192}
 """Sentences between two writes, and so the most that a crash loses."""

@@ -11,9 +11,9 @@ from phraseattn.model.errors import InputError
 from phraseattn.model.folder import Model
 from phraseattn.model.vocabulary import PLACEHOLDERS
 from phraseattn.training.corpus import Cleaner, Corpus, open_corpora
-from phraseattn.training.noise import add_noise, with_code_hidden
+from phraseattn.training.data.noise import add_noise, with_code_hidden
+from phraseattn.training.data.store import Example, ExampleStore
 from phraseattn.training.recipe import Recipe
-from phraseattn.training.store import Example, ExampleStore
 
 Corpora = str | Path | Sequence[str | Path]
 HeldOut = dict[Direction, list[Example]]

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable
 
 from phraseattn.model.vocabulary import PLACEHOLDERS
-from phraseattn.training import vietnamese
+from phraseattn.training.data import vietnamese
+from phraseattn.training.data.store import Example
 from phraseattn.training.recipe import NoiseSettings
-from phraseattn.training.store import Example
 
 Change = Callable[[Example, random.Random], tuple[str, str]]
 

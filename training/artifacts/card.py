@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from phraseattn.model.folder import Model
-from phraseattn.training.checkpoint import Progress
-from phraseattn.training.data import TrainingData
+from phraseattn.training.artifacts.checkpoint import Progress
+from phraseattn.training.data.dataset import TrainingData
 
 
 def write_card(

@@ -13,16 +13,16 @@ from pathlib import Path
 from phraseattn.model.atomic import write_atomically
 from phraseattn.model.errors import PhraseAttnError
 from phraseattn.model.folder import Model, save_model
-from phraseattn.training.batches import Batch, BatchStream, Position
-from phraseattn.training.checkpoint import CHECKPOINT, Checkpoint, Entry, Progress, save_checkpoint
-from phraseattn.training.curves import draw_curves
-from phraseattn.training.data import HeldOut
-from phraseattn.training.display import Display
-from phraseattn.training.group import Group
-from phraseattn.training.optimiser import learning_rate
+from phraseattn.training.artifacts.checkpoint import CHECKPOINT, Checkpoint, Entry, Progress, save_checkpoint
+from phraseattn.training.artifacts.curves import draw_curves
+from phraseattn.training.data.batches import Batch, BatchStream, Position
+from phraseattn.training.data.dataset import HeldOut
+from phraseattn.training.loop.display import Display
+from phraseattn.training.loop.distributed import Group
+from phraseattn.training.loop.optimiser import learning_rate
+from phraseattn.training.loop.step import Stepper
+from phraseattn.training.loop.validation import validate
 from phraseattn.training.recipe import TrainingSettings
-from phraseattn.training.step import Stepper
-from phraseattn.training.validation import validate
 
 LOG, CURVES = "log.jsonl", "curves.svg"
 STEPS_BETWEEN_ENTRIES = 20
@@ -35,7 +35,7 @@ class DivergenceError(PhraseAttnError):
 
 
 @dataclass
-class Loop:
+class Trainer:
     model: Model
     stepper: Stepper
     stream: BatchStream

@@ -1,0 +1,1 @@
+"""What a run keeps in its folder: the checkpoint, the card, the curves and exported weights."""

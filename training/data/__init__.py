@@ -1,0 +1,1 @@
+"""From cleaned pairs to batches: the dataset, its noise, subwords and length buckets."""
