@@ -41,7 +41,7 @@ def decode_stream(chunks: Iterable[bytes], encoding: str | None = None) -> Itera
         name = shown
     elif name in ("utf-16", "utf-32"):  # Python's decoders of these names need a mark
         name += "-be" if shown.endswith("-be") else "-le"
-    decoder = codecs.getincrementaldecoder("utf-8-sig" if name == "utf-8" else name)()
+    decoder = codecs.getincrementaldecoder(name)()
     line = 1
     for piece in chain([head], chunks, [None]):
         try:
@@ -68,6 +68,7 @@ def codec_name(encoding: str) -> str | None:
 def _unicode_encoding(head: bytes) -> str:
     import chardet
 
-    sample = head[:4096] if len(head) >= 16 else (head[: len(head) & ~3] or head) * 8  # it needs ten bytes
+    # It needs ten bytes to tell UTF-16.
+    sample = (head[: len(head) & ~3] or head) * 8 if len(head) < 16 and b"\0" in head else head[:4096]
     found = chardet.detect(sample, include_encodings=_MARKED + _UNMARKED, no_match_encoding="utf-8")
     return (found["encoding"] or "utf-8").lower()
