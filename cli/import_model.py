@@ -29,10 +29,10 @@ def command(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model that DIR holds.")] = False,
 ) -> None:
     """Convert an OPUS-MT model, or any Hugging Face Marian model, to a model folder."""
-    from phraseattn.model.importers.marian.importing import import_marian
+    from phraseattn.model.importers.importing import import_model
 
     out = out or Path("models") / Path(name_or_dir).resolve().name
-    model = import_marian(
+    model = import_model(
         name_or_dir,
         out,
         directions=direction or (),

@@ -16,7 +16,7 @@ from phraseattn.model import weights
 from phraseattn.model.atomic import atomic_file
 from phraseattn.model.config import FORMAT_VERSION, ModelConfig, NetworkConfig
 from phraseattn.model.errors import ModelFolderError
-from phraseattn.model.importers.marian.vocabulary import MarianVocabulary
+from phraseattn.model.importers.vocabularies import MarianVocabulary
 from phraseattn.model.networks.network import Network
 from phraseattn.model.networks.rnnsearch import RNNSearch
 from phraseattn.model.networks.transformer import Transformer

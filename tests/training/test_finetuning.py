@@ -57,11 +57,11 @@ def test_finetune_needs_a_model_and_never_overwrites_it(few, tmp_path):
 
 @pytest.mark.parametrize("separate", [False, True])
 def test_a_marian_model_gains_phrase_blocks_learns_and_resumes(separate, tmp_path):
-    from phraseattn.model.importers.marian.importing import import_marian
-    from tests.marian.building import save_marian
+    from phraseattn.model.importers.importing import import_model
+    from tests.importers.building import save_marian
 
     save_marian(tmp_path / "original", separate=separate)
-    import_marian(tmp_path / "original", tmp_path / "marian")
+    import_model(tmp_path / "original", tmp_path / "marian")
     words = {"the": "der", "dog": "Hund", "sees": "sieht", "a": "ein", "house": "Haus"}
     pairs = [(" ".join(one), " ".join(map(words.get, one))) for one in itertools.permutations(words, 4)]
     write_corpus(tmp_path, pairs, held_out=4, languages=("en", "de"))

@@ -17,9 +17,9 @@ from phraseattn.model.config import Direction
 from phraseattn.model.devices import choose_device
 from phraseattn.model.errors import InputError, ModelFolderError
 from phraseattn.model.folder import WEIGHTS, shipped_folders
-from phraseattn.model.importers.marian.directions import tags_by_language
-from phraseattn.model.importers.marian.hub import hub_name, short_reason
-from phraseattn.model.iso639 import short_code
+from phraseattn.model.importers.hub import hub_name, short_reason
+from phraseattn.model.importers.marian import tags_by_language
+from phraseattn.model.language_codes import short_code
 
 Translate = Callable[[Sequence[str]], list[str]]
 

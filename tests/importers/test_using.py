@@ -5,8 +5,8 @@ import torch
 
 from phraseattn.inference import EngineSettings, Translator
 from phraseattn.model.folder import load_model
-from phraseattn.model.importers.marian.importing import import_marian
-from tests.marian.building import save_marian
+from phraseattn.model.importers.importing import import_model
+from tests.importers.building import save_marian
 from tests.server import Server
 
 PAIRS = {
@@ -35,7 +35,7 @@ def learnt(tmp_path_factory):
         optimiser.step()
     model.save_pretrained(root / "taught")
     tokenizer.save_pretrained(root / "taught")
-    import_marian(root / "taught", root / "opus")
+    import_model(root / "taught", root / "opus")
     return root / "opus"
 
 

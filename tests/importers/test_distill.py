@@ -16,7 +16,7 @@ from phraseattn.training.corpus import read_pairs
 from phraseattn.training.distillation import distill as distilling
 from phraseattn.training.distillation.distill import distill
 from phraseattn.training.distillation.teachers import Teacher
-from tests.marian.building import SENTENCES, save_marian
+from tests.importers.building import SENTENCES, save_marian
 
 EN_DE = Direction("en", "de")
 LINES = [f"Sentence {number}." for number in range(10)]

@@ -9,14 +9,14 @@ from typing import Any
 from phraseattn.model.config import Direction, ModelConfig, VocabularyConfig
 from phraseattn.model.errors import InputError, ModelFolderError
 from phraseattn.model.folder import CARD, CONFIG, Model, reading, restore_network, save_model
-from phraseattn.model.importers.marian.directions import find_directions, tags_by_language
-from phraseattn.model.importers.marian.hub import find_or_download
-from phraseattn.model.importers.marian.tensors import convert, read_tensors
-from phraseattn.model.importers.marian.vocabulary import PADDING, MarianVocabulary, read_table
+from phraseattn.model.importers.hub import find_or_download
+from phraseattn.model.importers.marian import find_directions, tags_by_language
+from phraseattn.model.importers.tensors import convert, read_tensors
+from phraseattn.model.importers.vocabularies import PADDING, MarianVocabulary, read_table
 from phraseattn.model.weights import Precision
 
 
-def import_marian(
+def import_model(
     name_or_folder: str | Path,
     out: str | Path,
     *,

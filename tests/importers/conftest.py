@@ -7,12 +7,12 @@ import pytest
 @pytest.fixture(scope="session")
 def marian(tmp_path_factory):
     """An English-German model as transformers saves it, and its import."""
-    from phraseattn.model.importers.marian.importing import import_marian
-    from tests.marian.building import save_marian
+    from phraseattn.model.importers.importing import import_model
+    from tests.importers.building import save_marian
 
     root = tmp_path_factory.mktemp("marian")
     model, tokenizer = save_marian(root / "original")
-    import_marian(root / "original", root / "en-de")
+    import_model(root / "original", root / "en-de")
     return SimpleNamespace(
         folder=root / "original", model=model, tokenizer=tokenizer, imported=root / "en-de"
     )

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from phraseattn.model.errors import InputError, ModelFolderError
-from phraseattn.model.importers.marian.tensors import OLD_WEIGHTS, SAFE_WEIGHTS
+from phraseattn.model.importers.tensors import OLD_WEIGHTS, SAFE_WEIGHTS
 
 
 def find_or_download(name_or_folder: str) -> Path:

@@ -6,8 +6,8 @@ from typing import Any
 
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
-from phraseattn.model.importers.marian.vocabulary import TAG
-from phraseattn.model.iso639 import is_family, short_code
+from phraseattn.model.importers.vocabularies import TAG
+from phraseattn.model.language_codes import is_family, short_code
 
 
 def tags_by_language(pieces: Iterable[str], chosen: Sequence[str]) -> dict[str, str]:

@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 from phraseattn.cli.main import app
 from phraseattn.model.errors import InputError, ModelFolderError, PhraseAttnError
 from phraseattn.model.folder import load_model
-from phraseattn.model.importers.marian.directions import find_directions, tags_by_language
-from phraseattn.model.importers.marian.importing import import_marian
+from phraseattn.model.importers.importing import import_model
+from phraseattn.model.importers.marian import find_directions, tags_by_language
 
 
 def change_json(path, **changes):
@@ -40,10 +40,10 @@ def test_the_command_writes_a_folder_whose_card_keeps_the_terms(original, tmp_pa
 def test_nothing_is_overwritten_unasked(marian, original, tmp_path):
     out = shutil.copytree(marian.imported, tmp_path / "out")
     with pytest.raises(InputError, match="--overwrite"):
-        import_marian(original, out)
+        import_model(original, out)
     with pytest.raises(InputError, match="other than a PhraseAttn model"):
-        import_marian(original, original, overwrite=True)
-    import_marian(original, out, directions=["fr-de"], overwrite=True)
+        import_model(original, original, overwrite=True)
+    import_model(original, out, directions=["fr-de"], overwrite=True)
     assert load_model(out).config.directions == ("fr-de",)
 
 
@@ -79,7 +79,7 @@ DAMAGE = {
 def test_what_cannot_be_converted_exactly_is_refused(message, original, tmp_path):
     DAMAGE[message](original)
     with pytest.raises(PhraseAttnError, match=message):
-        import_marian(original, tmp_path / "out")
+        import_model(original, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
@@ -87,7 +87,7 @@ def test_an_old_checkpoint_may_hold_only_tensors(original, tmp_path):
     (original / "model.safetensors").unlink()
     torch.save({"model.shared.weight": tmp_path}, original / "pytorch_model.bin")
     with pytest.raises(ModelFolderError, match="more than tensors"):
-        import_marian(original, tmp_path / "out")
+        import_model(original, tmp_path / "out")
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_a_language_with_several_tags_gets_the_usual_one_unless_told():
 
 def test_two_targets_need_tags(original, tmp_path):
     with pytest.raises(InputError, match="no tags"):
-        import_marian(original, tmp_path / "out", directions=["en-de", "en-fr"])
+        import_model(original, tmp_path / "out", directions=["en-de", "en-fr"])
 
 
 def test_a_name_is_fetched_from_the_hub_without_its_other_weights(original, tmp_path, monkeypatch):
@@ -137,7 +137,7 @@ def test_a_name_is_fetched_from_the_hub_without_its_other_weights(original, tmp_
         return str(cache)
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
-    assert "`opus-mt-en-de`" in import_marian("opus-mt-en-de", tmp_path / "out").card
+    assert "`opus-mt-en-de`" in import_model("opus-mt-en-de", tmp_path / "out").card
     assert not [*cache.glob("*.bin"), *cache.glob("*.h5")]
 
 
@@ -147,9 +147,9 @@ def test_a_failed_download_and_a_mistyped_path_say_what_to_do(tmp_path, monkeypa
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", refuse)
     with pytest.raises(ModelFolderError, match=r"owner/name could not be downloaded \(404 Not Found\)"):
-        import_marian("owner/name", tmp_path / "out")
+        import_model("owner/name", tmp_path / "out")
     with pytest.raises(InputError, match="is not a folder"):
-        import_marian(tmp_path / "absent", tmp_path / "out")
+        import_model(tmp_path / "absent", tmp_path / "out")
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     with pytest.raises(InputError, match="pip install huggingface_hub"):
-        import_marian("owner/name", tmp_path / "out")
+        import_model("owner/name", tmp_path / "out")

@@ -9,8 +9,8 @@ from phraseattn.inference.decoding.jobs import EngineSettings, Job
 from phraseattn.inference.decoding.scheduler import Scheduler
 from phraseattn.model.config import Direction
 from phraseattn.model.folder import load_model
-from phraseattn.model.importers.marian.importing import import_marian
-from tests.marian.building import SENTENCES, greedy, save_marian
+from phraseattn.model.importers.importing import import_model
+from tests.importers.building import SENTENCES, greedy, save_marian
 
 KINDS = {
     "opus-mt": {},
@@ -27,7 +27,7 @@ EXACT = EngineSettings(path="reference")
 def both(request, tmp_path_factory):
     root = tmp_path_factory.mktemp("kind")
     theirs, tokenizer = save_marian(root / "theirs", **KINDS[request.param])
-    import_marian(root / "theirs", root / "ours")
+    import_model(root / "theirs", root / "ours")
     return load_model(root / "ours"), theirs, tokenizer, ">>deu<<" if request.param == "tags" else ""
 
 
@@ -76,7 +76,7 @@ def test_greedy_output_is_equal(both):
 
 def test_a_tag_picks_the_target_language(tmp_path):
     _, tokenizer = save_marian(tmp_path / "theirs", **KINDS["tags"])
-    ours = import_marian(tmp_path / "theirs", tmp_path / "ours")
+    ours = import_model(tmp_path / "theirs", tmp_path / "ours")
     assert ours.config.directions == ("en-de", "en-nl")
     assert (
         ours.vocabulary.encode_source("a cat", Direction("en", "nl")) == tokenizer(">>nld<< a cat").input_ids
@@ -88,7 +88,7 @@ def test_a_tag_picks_the_target_language(tmp_path):
 def test_an_old_checkpoint_with_every_copy_of_each_tensor_is_the_same_model(marian, original, tmp_path):
     (original / "model.safetensors").unlink()
     torch.save(marian.model.state_dict(), original / "pytorch_model.bin")
-    import_marian(original, tmp_path / "ours")
+    import_model(original, tmp_path / "ours")
     found, wanted = (
         safetensors.torch.load_file(folder / "weights.safetensors")
         for folder in (tmp_path / "ours", marian.imported)

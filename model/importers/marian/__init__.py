@@ -1,1 +1,0 @@
-"""Marian models in Hugging Face's layout, as OPUS-MT publishes them."""
