@@ -8,15 +8,15 @@ import asyncio
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import parse_qsl
 
 import pydantic_core
 from pydantic import BaseModel, Field, ValidationError
+from python_multipart.multipart import FormParser, parse_options_header
 from starlette.requests import Request
 
 from phraseattn.service.http.errors import Refusal
-from phraseattn.service.http.multipart import not_utf8, parse_multipart, too_many_fields
 
 T = TypeVar("T")
 Schema = TypeVar("Schema", bound=BaseModel)
@@ -24,8 +24,14 @@ Schema = TypeVar("Schema", bound=BaseModel)
 JSON, FORM, MULTIPART = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
 _INLINE_BYTES = 2**16
 _OTHER_FIELDS = 100
+_NOT_UTF8 = "A field is not valid UTF-8; encode it so."
 _parser = ThreadPoolExecutor(1, "phraseattn-body")
 """One thread, so that the memory of several large parses never adds up."""
+
+
+class Upload(NamedTuple):
+    name: str
+    content: bytes
 
 
 def one_of(choices: Sequence[str], note: str = "") -> Any:
@@ -55,7 +61,7 @@ async def read_fields(request: Request, schema: type[BaseModel], max_texts: int 
     def parse() -> dict[str, Any]:
         fields = _gather(schema, _parse_form(query, most))
         if kind == MULTIPART:
-            return fields | _gather(schema, parse_multipart(request.headers["content-type"], body, most))
+            return fields | _gather(schema, _parse_multipart(request.headers["content-type"], body, most))
         if body and (kind.endswith("json") or body.lstrip().startswith(b"{")):
             return fields | parse_json(body)
         return fields | _gather(schema, _parse_form(body, most))
@@ -125,6 +131,42 @@ def _parse_form(content: bytes, most: int) -> list[tuple[str, str]]:
     try:
         return parse_qsl(content.decode(), keep_blank_values=True, errors="strict", max_num_fields=most)
     except UnicodeDecodeError:
-        raise not_utf8() from None
+        raise Refusal("malformed", _NOT_UTF8) from None
     except ValueError:
-        raise too_many_fields(most) from None
+        raise _too_many_fields(most) from None
+
+
+def _parse_multipart(content_type: str, body: bytes, most: int) -> list[tuple[str, str | Upload]]:
+    """Not `request.form()`, which accepts a form that is cut short and takes bad UTF-8 for Latin-1."""
+    pairs: list[tuple[str, str | Upload]] = []
+    ended: list[bool] = []
+
+    def add(name: bytes | None, value: str | Upload) -> None:
+        if len(pairs) == most:
+            raise _too_many_fields(most)
+        pairs.append(((name or b"").decode(), value))
+
+    def add_file(file: Any) -> None:
+        add(file.field_name, Upload(file.file_name.decode(errors="replace"), file.file_object.getvalue()))
+
+    try:
+        FormParser(
+            MULTIPART,
+            lambda field: add(field.field_name, (field.value or b"").decode()),
+            add_file,
+            lambda: ended.append(True),
+            parse_options_header(content_type)[1].get(b"boundary"),
+            config={"MAX_MEMORY_FILE_SIZE": len(body)},  # so that no upload is spooled to disk
+        ).write(body)
+    except UnicodeDecodeError:
+        raise Refusal("malformed", _NOT_UTF8) from None
+    except ValueError:
+        detail = "The form's boundaries or headers are wrong; send it as curl -F does."
+        raise Refusal("malformed", detail) from None
+    if not ended:
+        raise Refusal("malformed", "The form ends before its last boundary; send it again.")
+    return pairs
+
+
+def _too_many_fields(most: int) -> Refusal:
+    return Refusal("too_large", f"The request has more than {most:,} fields; send it in parts (max_texts).")

@@ -8,8 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, 
 from phraseattn.inference.attention import KINDS
 from phraseattn.inference.documents import FORMATS
 from phraseattn.inference.documents.files import FILE_FORMATS
-from phraseattn.service.http.fields import one_of
-from phraseattn.service.http.multipart import Upload
+from phraseattn.service.http.fields import Upload, one_of
 
 Texts = str | Annotated[list[str], Field(fail_fast=True)]
 Target = Annotated[
