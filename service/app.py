@@ -37,7 +37,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     for module in (translate, files, attention, status, deepl, libre):
         app.include_router(module.router)
-    add_web_page(app, needs_key=bool(settings.api_keys))
+    add_web_page(app, needs_key=settings.needs_key)
     complete_openapi(app, service)
     app.add_middleware(Guard, settings=settings, metrics=service.metrics)
     if settings.cors_origins:

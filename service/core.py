@@ -25,7 +25,7 @@ _INLINE_SIZE = 10_000
 class Service:
     def __init__(self, settings: Settings, translator: Translator, workers: Executor) -> None:
         self.settings, self.translator, self._workers = settings, translator, workers
-        self._keys = Keys(settings.api_keys, settings.rate_limit)
+        self._keys = Keys(settings.api_keys, settings.named_api_keys, settings.rate_limit)
         device = next(iter(translator.engines.values())).device
         self.dispatcher = dispatcher = Dispatcher(settings, translator.scheduler, device.type)
         self.metrics = Metrics(translator, dispatcher.queue, dispatcher.live, dispatcher.ready)
@@ -41,7 +41,7 @@ class Service:
     ) -> Account:
         account = self._keys.account(key or header_key(request.headers.get("authorization")), how)
         request.state.account = account
-        request.state.notes["key"] = account.number
+        request.state.notes.update(key=account.number, account=account.name)
         return account
 
     def authorize(self, request: Request, **credentials: Any) -> None:

@@ -7,7 +7,9 @@ import os
 import signal
 import socket
 import sys
+from functools import partial
 from types import FrameType
+from typing import Any, cast
 
 import torch
 import uvicorn
@@ -18,7 +20,7 @@ from phraseattn.inference.workers import Workers
 from phraseattn.model.errors import ConfigError
 from phraseattn.service.app import create_app
 from phraseattn.service.core import Service
-from phraseattn.service.http.connection import WholeReplies
+from phraseattn.service.http.connection import Connection
 from phraseattn.service.logs import configure_logging
 from phraseattn.service.settings import PREFIX, Settings, unknown_variables
 
@@ -71,7 +73,7 @@ class _Server(uvicorn.Server):
         self._announced_draining = False
         config = uvicorn.Config(
             create_app(service),
-            http=WholeReplies,
+            http=cast(Any, partial(Connection, head_seconds=settings.body_timeout_seconds)),
             # A character is up to 12 bytes in a URL.
             h11_max_incomplete_event_size=2**18 + 12 * settings.max_attention_characters,
             ws="none",
@@ -92,7 +94,7 @@ class _Server(uvicorn.Server):
         except OSError as error:  # another server took the port while this one loaded
             raise _cannot_listen(address, port, error) from None
         await super().startup(sockets)
-        if not self._settings.api_keys and not ipaddress.ip_address(address).is_loopback:
+        if not self._settings.needs_key and not ipaddress.ip_address(address).is_loopback:
             logger.warning(
                 "Anybody who can reach this port may use it; set %sAPI_KEYS to ask for keys", PREFIX
             )

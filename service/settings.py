@@ -42,6 +42,7 @@ class Settings(BaseSettings):
     log_format: Annotated[Literal["auto", "json", "text"], LowerCase] = "auto"
 
     api_keys: Names = Field((), repr=False)
+    named_api_keys: Names = Field((), repr=False)
     rate_limit: int = Field(0, ge=0)
     cors_origins: Names = ()
 
@@ -75,6 +76,13 @@ class Settings(BaseSettings):
             raise ValueError("keys must be ASCII without spaces, separated by commas")
         return keys
 
+    @field_validator("named_api_keys")
+    @classmethod
+    def _keys_have_names(cls, keys: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(re.fullmatch(r"[\w.@-]{1,64}=[!-<>-~][!-~]*", key, re.ASCII) for key in keys):
+            raise ValueError("write each as NAME=KEY, in ASCII without spaces, and separate them by commas")
+        return keys
+
     @field_validator("cors_origins")
     @classmethod
     def _origins_as_browsers_send_them(cls, origins: tuple[str, ...]) -> tuple[str, ...]:
@@ -85,11 +93,19 @@ class Settings(BaseSettings):
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
-        if self.rate_limit and not self.api_keys:
+        if self.rate_limit and not self.needs_key:
             raise ValueError(f"rate_limit counts for each key, so set {PREFIX}API_KEYS too")
+        names: dict[str, str] = {}
+        for name, _, key in (named.partition("=") for named in self.named_api_keys):
+            if names.setdefault(key, name) != name:
+                raise ValueError(f"{names[key]} and {name} have the same key; give each its own")
         if "beam_size" in self.model_fields_set and self.beam_size > self.max_beam_size:
             raise ValueError(f"beam_size must be at most max_beam_size ({self.max_beam_size})")
         return self
+
+    @property
+    def needs_key(self) -> bool:
+        return bool(self.api_keys or self.named_api_keys)
 
     @property
     def engine(self) -> EngineSettings:

@@ -66,7 +66,7 @@ def _complete(document: dict[str, Any], service: Service) -> None:
                     "description": HTTPStatus(shown).phrase,
                     "content": content,
                 }
-            if not service.settings.api_keys:
+            if not service.settings.needs_key:
                 operation.pop("security", None)
     # Examples are written for English to Vietnamese, and have to work on whatever is served.
     pairs = [(source, target) for source, targets in service.targets.items() for target in targets]

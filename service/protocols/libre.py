@@ -136,7 +136,7 @@ async def _read(request: Request, schema: type[Asked]) -> tuple[Asked, list[str]
     service = service_of(request)
     fields = await read_fields(request, schema, service.settings.max_texts)
     key = validate(LibreKey, fields).api_key
-    if service.settings.api_keys and not key and "authorization" not in request.headers:
+    if service.settings.needs_key and not key and "authorization" not in request.headers:
         raise Refusal(
             "unauthorized", "This server needs an API key; send it as the field api_key.", status=400
         )
