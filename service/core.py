@@ -26,9 +26,8 @@ class Service:
     def __init__(self, settings: Settings, translator: Translator, workers: Executor) -> None:
         self.settings, self.translator, self._workers = settings, translator, workers
         self._keys = Keys(settings.api_keys, settings.named_api_keys, settings.rate_limit)
-        device = next(iter(translator.engines.values())).device
-        self.dispatcher = dispatcher = Dispatcher(settings, translator.scheduler, device.type)
-        self.metrics = Metrics(translator, dispatcher.queue, dispatcher.live, dispatcher.ready)
+        self.dispatcher = dispatcher = Dispatcher(settings, translator.registry)
+        self.metrics = Metrics(translator.registry, dispatcher.queue, dispatcher.live, dispatcher.ready)
         directions = sorted(translator.directions)
         self.targets = {
             code: [target for source, target in directions if source == code]

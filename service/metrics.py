@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-import torch
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from phraseattn.inference import Translator
+from phraseattn.inference.registry import Registry
 from phraseattn.service.admission import TokenQueue
 
 REFUSALS = (
@@ -19,11 +18,11 @@ _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120
 
 class Metrics:
     def __init__(
-        self, translator: Translator, queue: TokenQueue, live: Callable[[], bool], ready: Callable[[], bool]
+        self, models: Registry, queue: TokenQueue, live: Callable[[], bool], ready: Callable[[], bool]
     ) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        registry.register(_TranslatorCollector(translator))
+        registry.register(_ModelCollector(models))
 
         def counter(name: str, about: str, *labels: str) -> Counter:
             return Counter(f"phraseattn_{name}", about, labels, registry=registry)
@@ -36,7 +35,7 @@ class Metrics:
         self._refusals = counter("refusals", "Requests turned away or given up.", "reason")
         self._warnings = counter("warnings", "Warnings returned with translations.", "code")
         self._characters = counter("characters", "Characters translated.")
-        translator.scheduler.on_wait = seconds("queue_wait", "The wait for a first slot in a batch.").observe
+        models.on_wait = seconds("queue_wait", "The wait for a first slot in a batch.").observe
         for reason in REFUSALS:
             self._refusals.labels(reason)
         gauges: list[tuple[str, str, Callable[[], float]]] = [
@@ -63,14 +62,14 @@ class Metrics:
             self._warnings.labels(code).inc()
 
 
-class _TranslatorCollector(Collector):
-    """Reads the counts that the translator keeps anyway, so a scrape never waits for the device."""
+class _ModelCollector(Collector):
+    """Reads the counts that the registry keeps anyway, so a scrape never waits for the device."""
 
-    def __init__(self, translator: Translator) -> None:
-        self._translator = translator
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
 
     def collect(self) -> Iterator[Metric]:
-        totals, cache = self._translator.scheduler.statistics, self._translator.cache
+        totals, cache = self._registry.statistics, self._registry.cache
         for name, about, value in (
             ("sentences", "Sentences decoded.", totals.sentences),
             ("batch_filled_slots", "Slots in use, summed over decoding steps.", totals.filled_slots),
@@ -99,20 +98,15 @@ class _TranslatorCollector(Collector):
         refused = GaugeMetricFamily(
             "phraseattn_refused_paths", "Tuned paths that failed their check at load.", labels=["model"]
         )
-        for name, engine in self._translator.engines.items():
-            architecture = engine.model.config.model.architecture
-            info.add_metric([name, architecture, str(engine.device), engine.path.name], 1)
-            refused.add_metric([name], len(engine.refused_paths))
+        for name, model in self._registry.models.items():
+            running = self._registry.describe(name)
+            info.add_metric([name, model.config.model.architecture, running.device, running.backend], 1)
+            refused.add_metric([name], len(running.refused_backends))
         yield from (info, refused)
 
     def _gpu_memory(self) -> Metric:
         about = "GPU memory: PyTorch's tensors, its pool, and the device's size."
         memory = GaugeMetricFamily("phraseattn_gpu_memory_bytes", about, labels=["device", "kind"])
-        for device in {engine.device for engine in self._translator.engines.values()}:
-            if device.type == "cuda":  # these read the allocator's books and do not touch the device
-                memory.add_metric([str(device), "allocated"], torch.cuda.memory_allocated(device))
-                memory.add_metric([str(device), "reserved"], torch.cuda.memory_reserved(device))
-                memory.add_metric(
-                    [str(device), "total"], torch.cuda.get_device_properties(device).total_memory
-                )
+        for kind, size in self._registry.gpu_memory().items():
+            memory.add_metric([str(self._registry.device), kind], size)
         return memory

@@ -48,8 +48,9 @@ def serve(settings: Settings) -> None:
             max_nesting=settings.max_nesting,
         )
         translator.warm_up()
-        for name, engine in translator.engines.items():
-            fields = {"model": name, "device": str(engine.device), "path": engine.path.name}
+        for name in translator.registry.models:
+            running = translator.registry.describe(name)
+            fields = {"model": name, "device": running.device, "path": running.backend}
             logger.info("Model loaded", extra={"fields": fields})
         service = Service(settings, translator, workers)
         server = _Server(service)

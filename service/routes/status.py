@@ -5,8 +5,8 @@ from prometheus_client import generate_latest
 from starlette.responses import PlainTextResponse
 
 from phraseattn.inference.attention.maps import kinds_of
-from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.languages import language_name
+from phraseattn.inference.registry import Registry
 from phraseattn.service.core import Service, service_of
 from phraseattn.service.routes.schemas import Health, Language, LanguagesReply, ModelEntry, ModelsReply
 
@@ -15,8 +15,8 @@ router = APIRouter(tags=["Server"])
 
 @router.get("/models", summary="List the models")
 async def models(request: Request) -> ModelsReply:
-    engines = service_of(request).translator.engines
-    return ModelsReply(models=[_describe(name, engine) for name, engine in engines.items()])
+    registry = service_of(request).translator.registry
+    return ModelsReply(models=[_describe(name, registry) for name in registry.models])
 
 
 @router.get("/languages", summary="List the languages")
@@ -53,19 +53,20 @@ def served_languages(service: Service) -> list[Language]:
     ]
 
 
-def _describe(name: str, engine: Engine) -> ModelEntry:
-    config = engine.model.config.model
+def _describe(name: str, registry: Registry) -> ModelEntry:
+    model, running = registry.models[name], registry.describe(name)
+    config = model.config.model
     return ModelEntry(
         name=name,
-        directions=[str(direction) for direction in engine.model.config.pairs],
+        directions=[str(direction) for direction in model.config.pairs],
         architecture=config.architecture,
         phrases=config.phrases,
-        parameters=sum(parameter.numel() for parameter in engine.model.network.parameters()),
+        parameters=running.parameters,
         encoder_layers=config.encoder_layers,
         iterations=config.iterations if config.phrases in ("slots", "dsa") else None,
         max_length=config.max_length,
         attention_kinds=list(kinds_of(config)),
-        device=str(engine.device),
-        path=engine.path.name,
-        refused_paths=engine.refused_paths,
+        device=running.device,
+        path=running.backend,
+        refused_paths=dict(running.refused_backends),
     )
