@@ -11,7 +11,8 @@ from phraseattn.service.core import WARNINGS_HEADER, Service
 from phraseattn.service.http.errors import Refusal
 from phraseattn.service.http.middleware import Guard
 from phraseattn.service.http.openapi import complete_openapi
-from phraseattn.service.protocols import deepl, libre
+from phraseattn.service.protocols import libre
+from phraseattn.service.protocols.deepl import text
 from phraseattn.service.routes import attention, files, status, translate
 from phraseattn.service.web import add_web_page
 
@@ -35,7 +36,7 @@ def create_app(service: Service) -> FastAPI:
         exception_handlers={HTTPException: _refuse},
     )
     app.state.service = service
-    for module in (translate, files, attention, status, deepl, libre):
+    for module in (translate, files, attention, status, text, libre):
         app.include_router(module.router)
     add_web_page(app, needs_key=settings.needs_key)
     complete_openapi(app, service)

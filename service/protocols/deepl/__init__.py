@@ -1,0 +1,1 @@
+"""DeepL's routes, under /v2/ and /v3/."""
