@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml constraints.txt setup.py $(wildcard inference/decoding/kernels/native/*.[ch])
+$(INSTALLED): pyproject.toml constraints.txt setup.py $(wildcard inference/decoding/backends/cpu/*.[ch])
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -1,12 +1,15 @@
 """Builds the optional C kernels. Without a compiler the package installs, and a CPU serves with PyTorch."""
 
+import hashlib
 import platform
 import sys
 from pathlib import Path
 
 from setuptools import Extension, setup
 
-FOLDER = Path("inference/decoding/kernels/native")
+FOLDER = Path("inference/decoding/backends/cpu")
+# As `source_digest` in library.py, which refuses a build of other sources.
+DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(FOLDER.glob("*.[ch]"))))).hexdigest()[:8]
 COMMON = ["-O3", "-std=gnu11", "-fopenmp", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv"]
 AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 BUILDS = {
@@ -17,7 +20,7 @@ BUILDS = {
 setup(
     ext_modules=[
         Extension(
-            f"phraseattn.{'.'.join(FOLDER.parts)}._{name}",
+            f"phraseattn.{'.'.join(FOLDER.parts)}._{name}_{DIGEST}",
             sources=sorted(map(str, FOLDER.glob("*.c"))),
             depends=sorted(map(str, FOLDER.glob("*.h"))),
             extra_compile_args=COMMON + flags,

@@ -40,7 +40,7 @@ class Ours:
             return [result.text for result in results]
 
         (engine,) = translator.engines.values()
-        return translate, f"{engine.path.name}, {engine.capacity} slots"
+        return translate, f"{engine.backend.name}, {engine.capacity} slots"
 
 
 @dataclass(frozen=True)

@@ -88,8 +88,8 @@ class Registry:
         engine = self.engines[model_name]
         return Description(
             device=str(engine.device),
-            backend=engine.path.name,
-            refused_backends=engine.refused_paths,
+            backend=engine.backend.name,
+            refused_backends=engine.refused_backends,
             parameters=sum(parameter.numel() for parameter in engine.model.network.parameters()),
             capacity=engine.capacity,
             state_bytes=engine.state_bytes,

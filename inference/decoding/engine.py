@@ -7,10 +7,10 @@ import numpy
 import torch
 from torch import Tensor
 
+from phraseattn.inference.decoding.backends.selection import choose_backend
 from phraseattn.inference.decoding.jobs import MOST_REQUIRED_TOKENS, EngineSettings, Job
 from phraseattn.inference.decoding.lane import Lane
 from phraseattn.inference.decoding.search import BANNED, END, FREE, length_limit
-from phraseattn.inference.decoding.selection import choose_path
 from phraseattn.model.devices import choose_device
 from phraseattn.model.errors import ConfigError, InputError
 from phraseattn.model.folder import Model
@@ -37,7 +37,7 @@ class Engine:
         self._rules[list(model.vocabulary.reserved_ids)] = BANNED
         self._rules[model.vocabulary.end_id] = END
         with torch.inference_mode():
-            self.path, self.refused_paths = choose_path(model, self._rules, self.settings)
+            self.backend, self.refused_backends = choose_backend(model, self._rules, self.settings)
         self._lanes: dict[int, Lane[Any]] = {}
         self._widths = sorted({1, self.settings.beam_size, self.settings.max_beam_size})
         self.capacity = self._main_capacity()
@@ -45,7 +45,7 @@ class Engine:
     @property
     def state_bytes(self) -> int:
         """The most that the lanes' decoding state can take."""
-        return sum(self.path.state_bytes(self._capacity(w, self.capacity) + 1, w) for w in self._widths)
+        return sum(self.backend.state_bytes(self._capacity(w, self.capacity) + 1, w) for w in self._widths)
 
     def check(self, job: Job) -> None:
         """Refuses a job before it can fail the batch that it would join."""
@@ -95,7 +95,7 @@ class Engine:
         if width not in self._lanes:
             end = self.model.vocabulary.end_id
             self._lanes[width] = Lane(
-                self.path, self._capacity(width, self.capacity), width, self._rules, end
+                self.backend, self._capacity(width, self.capacity), width, self._rules, end
             )
         return self._lanes[width]
 
@@ -115,7 +115,9 @@ class Engine:
     def _main_capacity(self) -> int:
         megabytes = self.settings.cache_megabytes or DEFAULT_MEGABYTES[self.device.type]
         for main in range(self.settings.batch_sentences or DEFAULT_SENTENCES[self.device.type], 0, -1):
-            needed = sum(self.path.state_bytes(self._capacity(w, main) + 1, w) for w in self._widths) / 2**20
+            needed = (
+                sum(self.backend.state_bytes(self._capacity(w, main) + 1, w) for w in self._widths) / 2**20
+            )
             if needed <= megabytes:
                 return main
         if self.settings.cache_megabytes is None:

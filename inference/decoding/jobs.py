@@ -15,8 +15,8 @@ from phraseattn.model.typed import require
 
 MOST_REQUIRED_TOKENS = 60
 """Each is one bit of a 64-bit mask."""
-JOB_HEADER = struct.Struct("=6if")
-"""The numbers of source, banned and required tokens; start token, beam size, length limit and penalty."""
+JOB_HEADER = struct.Struct("=7if")
+"""The numbers of source, banned and required tokens; start token, beam size, limit, exact, length penalty."""
 HYPOTHESIS_HEADER = struct.Struct("=2if")
 """The number of tokens, whether the limit was reached, and the log-probability."""
 
@@ -36,6 +36,8 @@ class Job:
     banned: tuple[int, ...] = ()
     required: tuple[int, ...] = ()
     """Different tokens that every result holds exactly once, in any order."""
+    exact: bool = False
+    """Keeps every hypothesis, however far behind the best. So does requiring a token."""
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,10 @@ class Batch:
         length_penalty: float,
         banned: tuple[int, ...] = (),
         required: Mapping[int, tuple[int, ...]] = MappingProxyType({}),
+        exact: bool = False,
     ) -> Self:
         """`required` is by a sentence's index, and lifts the ban on those tokens for that sentence."""
-        options = start, beam_size, length_penalty, None
+        options = start, beam_size, length_penalty, None, exact
         return cls([_pack(ids, *options, banned, required.get(i, ())) for i, ids in enumerate(sources)])
 
     @classmethod
@@ -93,6 +96,7 @@ def _pack(
     beam_size: int,
     length_penalty: float,
     max_length: int | None,
+    exact: bool,
     banned: Sequence[int],
     required: Sequence[int],
 ) -> bytes:
@@ -102,7 +106,7 @@ def _pack(
         max_length = 2 * len(source) + 10 + len(required)
     tokens = (*source, *banned, *required)
     try:
-        header = len(source), len(banned), len(required), start, beam_size, max_length, length_penalty
+        header = len(source), len(banned), len(required), start, beam_size, max_length, exact, length_penalty
         return JOB_HEADER.pack(*header) + struct.pack(f"={len(tokens)}i", *tokens)
     except (struct.error, OverflowError):
         raise InputError("Token ids, beam sizes and lengths must be whole numbers of 32 bits.") from None
@@ -159,7 +163,7 @@ class EngineSettings:
     cache_megabytes: int | None = None
     """A cap on one model's decoding state, which lowers `batch_sentences`; 512 or 8192 if unset."""
     path: Literal["auto", "reference"] = "auto"
-    """`auto` takes the fastest path that passes the check at load."""
+    """`auto` takes the fastest backend that passes the check at load."""
 
     def __post_init__(self) -> None:
         for name in ("beam_size", "max_beam_size", "batch_sentences", "cache_megabytes"):

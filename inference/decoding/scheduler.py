@@ -99,7 +99,7 @@ class Scheduler:
     def search(self, engine: Engine, batch: Batch) -> Future[Beams]:
         jobs = []
         for record in batch.records:
-            source, banned, _, start, beam_size, limit, penalty = JOB_HEADER.unpack_from(record)
+            source, banned, _, start, beam_size, limit, _, penalty = JOB_HEADER.unpack_from(record)
             tokens = tuple(memoryview(record)[JOB_HEADER.size :].cast("i"))
             parts = tokens[source : source + banned], tokens[source + banned :]
             jobs.append(Job(tokens[:source], start, beam_size, penalty, limit, *parts))

@@ -23,7 +23,7 @@ FREE, END, BANNED, FIRST_REQUIRED = 0, 1, 2, 3
 
 
 @dataclass
-class Beams:
+class BeamState:
     """The search's state. A slot that holds no sentence is done."""
 
     rules: Tensor  # [N, V] uint8
@@ -39,7 +39,9 @@ class Beams:
     ancestors: Tensor  # [N, W, T], see `Cursor`
 
     @classmethod
-    def allocate(cls, slots: int, width: int, length: int, vocabulary: int, device: torch.device) -> "Beams":
+    def allocate(
+        cls, slots: int, width: int, length: int, vocabulary: int, device: torch.device
+    ) -> "BeamState":
         def filled(value: float, *shape: int, dtype: torch.dtype = torch.int64) -> Tensor:
             return torch.full((slots, *shape), value, dtype=dtype, device=device)
 
@@ -113,7 +115,7 @@ def length_limit(job: Job, model_limit: int) -> int:
     return min(job.max_length or 2 * len(job.source) + 10 + len(job.required), model_limit)
 
 
-def top_tokens(logits: Tensor, beams: Beams, slots: Tensor) -> tuple[Tensor, Tensor]:
+def top_tokens(logits: Tensor, beams: BeamState, slots: Tensor) -> tuple[Tensor, Tensor]:
     """The log-probabilities and ids [B, W, W] of each hypothesis's best permitted tokens, best first."""
     width = logits.shape[1]
     owed = beams.owed[slots]
@@ -129,7 +131,7 @@ def top_tokens(logits: Tensor, beams: Beams, slots: Tensor) -> tuple[Tensor, Ten
     return best, tokens.clamp(max=logits.shape[2] - 1)
 
 
-def advance(log_probabilities: Tensor, candidates: Tensor, beams: Beams, slots: Tensor) -> None:
+def advance(log_probabilities: Tensor, candidates: Tensor, beams: BeamState, slots: Tensor) -> None:
     """Fills each place whose hypothesis has not ended with one of the best continuations."""
     width, length = beams.history.shape[1:]
     places = torch.arange(width, device=slots.device)

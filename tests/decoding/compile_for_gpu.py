@@ -11,9 +11,9 @@ import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
-from phraseattn.inference.decoding.kernels.gpu import TritonKernels
-from phraseattn.inference.decoding.search import Beams
-from phraseattn.inference.decoding.tuned import FusedPath
+from phraseattn.inference.decoding.backends.cuda.kernels import TritonKernels
+from phraseattn.inference.decoding.backends.fused import FusedBackend
+from phraseattn.inference.decoding.search import BeamState
 from phraseattn.model.folder import load_model
 
 
@@ -36,12 +36,12 @@ def main(model, capability):
         return launch
 
     triton.JITFunction.__getitem__ = compile_only
-    path = FusedPath(load_model(model).network, TritonKernels())
-    path.state_dtype, config = torch.float16, path.config
-    state, slots = path.new_state(40, 5), torch.arange(40)
-    beams = Beams.allocate(40, 5, config.max_target_length, config.vocabulary_size, path.device)
-    path.start(state, slots[:1], torch.ones(1, 16, dtype=torch.int64), torch.tensor([9]))
-    path.step(state, beams, slots, 0, 0)
+    backend = FusedBackend(load_model(model).network, TritonKernels())
+    backend.state_dtype, config = torch.float16, backend.config
+    state, slots = backend.new_state(40, 5), torch.arange(40)
+    beams = BeamState.allocate(40, 5, config.max_target_length, config.vocabulary_size, backend.device)
+    backend.start(state, slots[:1], torch.ones(1, 16, dtype=torch.int64), torch.tensor([9]))
+    backend.step(state, beams, slots, 0, 0)
     print(json.dumps(shared_bytes))
 
 

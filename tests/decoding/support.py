@@ -3,9 +3,9 @@ import random
 import pytest
 import torch
 
+from phraseattn.inference.decoding.backends.cpu.kernels import CpuKernels
+from phraseattn.inference.decoding.backends.cpu.library import BUILDS, supported_builds
 from phraseattn.inference.decoding.jobs import Job
-from phraseattn.inference.decoding.kernels.native import NativeKernels
-from phraseattn.inference.decoding.kernels.native.library import BUILDS, supported_builds
 
 TWINS = [*BUILDS, "triton-interpreter", pytest.param("triton", marks=pytest.mark.cuda)]
 
@@ -15,9 +15,9 @@ def twin_kernels(name):
     if name in BUILDS:
         if name not in supported_builds():
             pytest.skip(f"this processor cannot run the {name} kernels")
-        return NativeKernels(name), "cpu"
+        return CpuKernels(name), "cpu"
     pytest.importorskip("triton")
-    from phraseattn.inference.decoding.kernels.gpu import TritonKernels
+    from phraseattn.inference.decoding.backends.cuda.kernels import TritonKernels
 
     if name == "triton":
         return TritonKernels(), "cuda"

@@ -7,10 +7,10 @@ import numpy
 import pytest
 import torch
 
+from phraseattn.inference.decoding.backends.cpu.kernels import CpuKernels
+from phraseattn.inference.decoding.backends.kernels import Embedding, Kernels
 from phraseattn.inference.decoding.jobs import Job
-from phraseattn.inference.decoding.kernels.native import NativeKernels
-from phraseattn.inference.decoding.kernels.plain import Embedding, Kernels
-from phraseattn.inference.decoding.search import BANNED, END, FREE, Beams
+from phraseattn.inference.decoding.search import BANNED, END, FREE, BeamState
 from phraseattn.model.networks.chunks import most_phrases, phrase_counts
 from phraseattn.model.networks.network import length_mask
 from tests.decoding.support import TWINS, twin_kernels
@@ -27,8 +27,8 @@ class Twin:
     def move(self, value):
         if isinstance(value, tuple):
             return tuple(map(self.move, value))
-        if isinstance(value, Beams):
-            return Beams(*(tensor.to(self.device, copy=True) for tensor in vars(value).values()))
+        if isinstance(value, BeamState):
+            return BeamState(*(tensor.to(self.device, copy=True) for tensor in vars(value).values()))
         if isinstance(value, Embedding):
             return Embedding(*self.move(tuple(vars(value).values())))
         if isinstance(value, torch.Tensor):
@@ -82,7 +82,7 @@ def test_linear(twin, rows, width, outputs, options):
     )
     matrix = twin.kernels.matrix(weight.to(twin.device), bias.to(twin.device))
     found = twin.kernels.linear(twin.move(x), matrix, *twin.move(arguments))
-    error = 2e-2 if isinstance(twin.kernels, NativeKernels) else 2e-3
+    error = 2e-2 if isinstance(twin.kernels, CpuKernels) else 2e-3
     assert_near(found.cpu(), plain.linear(x, plain.matrix(weight, bias), *arguments), error)
 
 
@@ -112,7 +112,7 @@ def test_attend(twin, width, heads):
 
 @pytest.mark.parametrize(("width", "heads", "places"), [(6, 2, 1), (88, 2, 3)])
 def test_attend_history_and_store(twin, width, heads, places):
-    beams, slots = Beams.allocate(4, places, 41, 5, torch.device("cpu")), torch.tensor([3, 0, 1])
+    beams, slots = BeamState.allocate(4, places, 41, 5, torch.device("cpu")), torch.tensor([3, 0, 1])
     beams.positions[:] = torch.tensor([0, 40, 2, 7])
     before = length_mask(beams.positions, 41)[:, None]
     beams.ancestors[:] = torch.randint(places, (4, places, 41)).where(before, torch.arange(places)[:, None])
@@ -150,7 +150,7 @@ def test_the_search_takes_the_same_steps(twin, width, vocabulary, limit):
         Job((2,), 3, min(2, width), max_length=5, banned=(1,), required=(6, 4)),
     ]
     beams, slots = (
-        Beams.allocate(4, width, limit + 1, vocabulary, torch.device("cpu")),
+        BeamState.allocate(4, width, limit + 1, vocabulary, torch.device("cpu")),
         torch.tensor([2, 0, 3]),
     )
     beams.begin([2, 0], jobs, rules)  # slot 3 is the idle padding

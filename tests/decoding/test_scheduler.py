@@ -72,7 +72,7 @@ def test_one_scheduler_serves_several_models(scheduler, engine):
 
 @pytest.mark.parametrize("stage", ["new_state", "start", "step"])
 def test_running_out_of_memory_costs_only_the_requests_in_flight(monkeypatch, scheduler, engine, stage):
-    fail_once(monkeypatch, engine.path, stage, torch.OutOfMemoryError("CUDA out of memory"))
+    fail_once(monkeypatch, engine.backend, stage, torch.OutOfMemoryError("CUDA out of memory"))
     go = hold(scheduler)
     futures = [scheduler.submit(engine, [job]) for job in random_jobs(engine.model, 5)]
     go.set()
@@ -101,7 +101,7 @@ def test_a_sentence_whose_scores_are_not_finite_fails_alone(scheduler, engine):
 
 
 def test_a_lost_device_stops_the_worker_and_nothing_hangs(monkeypatch, scheduler, engine):
-    fail_once(monkeypatch, engine.path, "step", RuntimeError("illegal memory access"))
+    fail_once(monkeypatch, engine.backend, "step", RuntimeError("illegal memory access"))
     fail_once(monkeypatch, Lane, "clear_free_slots", RuntimeError("illegal memory access"))
     go = hold(scheduler)
     futures = [scheduler.submit(engine, [job]) for job in random_jobs(engine.model, 9)]

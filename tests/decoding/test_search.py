@@ -1,4 +1,4 @@
-"""The search on the reference path, against definitions that use no cache and no beam."""
+"""The search on the reference backend, against definitions that use no cache and no beam."""
 
 import itertools
 from dataclasses import replace

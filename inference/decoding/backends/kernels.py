@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from phraseattn.inference.decoding import search
-from phraseattn.inference.decoding.search import Beams
+from phraseattn.inference.decoding.search import BeamState
 from phraseattn.model.networks import chunks, layers, phrases
 from phraseattn.model.networks.chunks import Chunks
 from phraseattn.model.networks.network import length_mask
@@ -85,7 +85,9 @@ class Kernels:
             keys_values, lengths = keys_values[slots].to(queries.dtype), lengths[slots]
         return layers.attend(queries, keys_values, length_mask(lengths, keys_values.shape[1]), heads)
 
-    def attend_history(self, qkv: Tensor, cache: Tensor, heads: int, beams: Beams, slots: Tensor) -> Tensor:
+    def attend_history(
+        self, qkv: Tensor, cache: Tensor, heads: int, beams: BeamState, slots: Tensor
+    ) -> Tensor:
         """Adds this step's keys and values, of qkv [B, W, 3D], to the cache, and attends to each history."""
         queries, keys_values = qkv.tensor_split([qkv.shape[-1] // 3], dim=-1)
         history, mask = extend_cache(cache, keys_values, beams.cursor(slots, 0, cache.shape[1]))
@@ -112,9 +114,9 @@ class Kernels:
     def gate(self, alpha: Tensor, h: Tensor, x: Tensor) -> Tensor:
         return alpha * h + (1 - alpha) * x
 
-    def top_tokens(self, logits: Tensor, beams: Beams, slots: Tensor) -> tuple[Tensor, Tensor]:
+    def top_tokens(self, logits: Tensor, beams: BeamState, slots: Tensor) -> tuple[Tensor, Tensor]:
         """A twin may give the tokens in any order, and anything for a hypothesis that has ended."""
         return search.top_tokens(logits, beams, slots)
 
-    def advance(self, log_probabilities: Tensor, candidates: Tensor, beams: Beams, slots: Tensor) -> None:
+    def advance(self, log_probabilities: Tensor, candidates: Tensor, beams: BeamState, slots: Tensor) -> None:
         search.advance(log_probabilities, candidates, beams, slots)

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from phraseattn.inference.decoding.kernels.native.library import Argument, Library
-from phraseattn.inference.decoding.kernels.plain import Embedding, Kernels, Matrix, Norm
-from phraseattn.inference.decoding.search import Beams
+from phraseattn.inference.decoding.backends.cpu.library import Argument, Library
+from phraseattn.inference.decoding.backends.kernels import Embedding, Kernels, Matrix, Norm
+from phraseattn.inference.decoding.search import BeamState
 from phraseattn.model.networks.chunks import most_phrases
 from phraseattn.model.weights import quantise_rows
 
@@ -14,7 +14,7 @@ ACTIVATIONS = (None, "relu", "swish", "gelu", "sigmoid")  # as numbered in linea
 TYPICAL_TOKENS = 16  # only for estimating work
 
 
-class NativeKernels(Kernels):
+class CpuKernels(Kernels):
     """Each launch gives the kernel's name, its items, a rough cost of one, and its C struct's fields."""
 
     def __init__(self, build: str) -> None:
@@ -84,7 +84,9 @@ class NativeKernels(Kernels):
         self._launch("attend", _rows(out), TYPICAL_TOKENS * width, *tensors, *layout, width, heads)
         return out
 
-    def attend_history(self, qkv: Tensor, cache: Tensor, heads: int, beams: Beams, slots: Tensor) -> Tensor:
+    def attend_history(
+        self, qkv: Tensor, cache: Tensor, heads: int, beams: BeamState, slots: Tensor
+    ) -> Tensor:
         width = qkv.shape[-1] // 3
         out = self._empty(*qkv.shape[:-1], width)
         arguments = *_fields(beams), slots, qkv, cache, out, width, heads
@@ -131,7 +133,7 @@ class NativeKernels(Kernels):
         self._launch("gate", out.numel(), 0.5, alpha, h, x, out)
         return out
 
-    def top_tokens(self, logits: Tensor, beams: Beams, slots: Tensor) -> tuple[Tensor, Tensor]:
+    def top_tokens(self, logits: Tensor, beams: BeamState, slots: Tensor) -> tuple[Tensor, Tensor]:
         sentences, width, vocabulary = logits.shape
         best, ids = (
             self._empty(sentences, width, width),
@@ -140,7 +142,7 @@ class NativeKernels(Kernels):
         self._launch("top_tokens", _rows(logits), 2 * vocabulary, *_fields(beams), slots, logits, best, ids)
         return best, ids
 
-    def advance(self, log_probabilities: Tensor, candidates: Tensor, beams: Beams, slots: Tensor) -> None:
+    def advance(self, log_probabilities: Tensor, candidates: Tensor, beams: BeamState, slots: Tensor) -> None:
         self._launch("advance", len(slots), 500, *_fields(beams), slots, log_probabilities, candidates)
 
 
@@ -163,5 +165,5 @@ def _rows(x: Tensor) -> int:
     return x.numel() // x.shape[-1]
 
 
-def _fields(beams: Beams) -> tuple[Argument, ...]:
+def _fields(beams: BeamState) -> tuple[Argument, ...]:
     return *vars(beams).values(), *beams.history.shape[1:], beams.rules.shape[1]

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from triton import cdiv, next_power_of_2
 
-from phraseattn.inference.decoding.kernels.gpu import attention, linear, phrases, search
-from phraseattn.inference.decoding.kernels.plain import Embedding, Kernels, Matrix, Norm
-from phraseattn.inference.decoding.search import Beams
+from phraseattn.inference.decoding.backends.cuda import attention, linear, phrases, search
+from phraseattn.inference.decoding.backends.kernels import Embedding, Kernels, Matrix, Norm
+from phraseattn.inference.decoding.search import BeamState
 from phraseattn.model.networks.chunks import most_phrases
 
 # With few rows a product is bound by latency: narrow tiles spread it over the chip, and each repeats the norm
@@ -88,7 +88,9 @@ class TritonKernels(Kernels):
         )
         return out
 
-    def attend_history(self, qkv: Tensor, cache: Tensor, heads: int, beams: Beams, slots: Tensor) -> Tensor:
+    def attend_history(
+        self, qkv: Tensor, cache: Tensor, heads: int, beams: BeamState, slots: Tensor
+    ) -> Tensor:
         (sentences, places, _), width = qkv.shape, qkv.shape[-1] // 3
         out = qkv.new_empty(sentences, places, width)
         tensors = qkv, cache, beams.ancestors, beams.positions, slots, out
@@ -124,14 +126,14 @@ class TritonKernels(Kernels):
     def gate(self, alpha: Tensor, h: Tensor, x: Tensor) -> Tensor:
         return torch.lerp(x, h, alpha)  # one kernel already
 
-    def top_tokens(self, logits: Tensor, beams: Beams, slots: Tensor) -> tuple[Tensor, Tensor]:
+    def top_tokens(self, logits: Tensor, beams: BeamState, slots: Tensor) -> tuple[Tensor, Tensor]:
         sentences, width, vocabulary = logits.shape
         best, ids = beams.scores.new_empty(sentences, width, width), slots.new_empty(sentences, width, width)
         tensors = logits, beams.rules, beams.positions, beams.owed, beams.room, slots, best, ids
         search.top_tokens[sentences * width,](*tensors, width, vocabulary, _block(width), BLOCK=2048)
         return best, ids
 
-    def advance(self, log_probabilities: Tensor, candidates: Tensor, beams: Beams, slots: Tensor) -> None:
+    def advance(self, log_probabilities: Tensor, candidates: Tensor, beams: BeamState, slots: Tensor) -> None:
         _, width, length = beams.history.shape
         state = (tensor for name, tensor in vars(beams).items() if name != "source_lengths")
         sizes = width, length, beams.rules.shape[1], _block(width)

@@ -1,6 +1,7 @@
 """Loads the compiled kernels, and records calls of them so that a whole step replays without Python."""
 
 import ctypes
+import hashlib
 import math
 import struct
 import weakref
@@ -31,6 +32,12 @@ def supported_builds() -> list[str]:
     return [name for name, needed in BUILDS.items() if needed <= flags]
 
 
+def source_digest() -> str:
+    """`setup.py` puts it in each build's name, so that a build of other sources is never loaded."""
+    sources = sorted(Path(__file__).parent.glob("*.[ch]"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:8]
+
+
 def core_limit(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
     """PyTorch counts the host's cores, and threads that spin would use up a container's smaller quota."""
     try:
@@ -42,10 +49,12 @@ def core_limit(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
 
 class Library:
     def __init__(self, build: str) -> None:
-        files = (Path(__file__).with_name(f"_{build}{suffix}") for suffix in EXTENSION_SUFFIXES)
+        files = (
+            Path(__file__).with_name(f"_{build}_{source_digest()}{suffix}") for suffix in EXTENSION_SUFFIXES
+        )
         file = next(filter(Path.exists, files), None)
         if file is None:
-            raise ImportError("the C kernels were not compiled; install gcc, then PhraseAttn again")
+            raise ImportError("these C kernels are not compiled; install gcc, then PhraseAttn again")
         self._library = ctypes.CDLL(str(file))
         self._library.run.argtypes = ctypes.c_char_p, ctypes.c_int64, ctypes.c_int64
         self._library.run.restype = None

@@ -1,4 +1,4 @@
-"""Chooses the fastest path that agrees with the reference on this machine and these weights."""
+"""Chooses the fastest backend that agrees with the reference on this machine and these weights."""
 
 import logging
 import random
@@ -8,50 +8,53 @@ from functools import partial
 import numpy
 import torch
 
-from phraseattn.inference.decoding.fused import can_fuse
+from phraseattn.inference.decoding.backends.cpu import CpuBackend
+from phraseattn.inference.decoding.backends.cpu.library import supported_builds
+from phraseattn.inference.decoding.backends.cuda import GraphBackend, TritonBackend
+from phraseattn.inference.decoding.backends.fused import can_fuse
+from phraseattn.inference.decoding.backends.reference import Backend
 from phraseattn.inference.decoding.jobs import EngineSettings, Job
-from phraseattn.inference.decoding.kernels.native.library import supported_builds
 from phraseattn.inference.decoding.lane import Lane
-from phraseattn.inference.decoding.paths import Path
 from phraseattn.inference.decoding.search import FREE
-from phraseattn.inference.decoding.tuned import GraphPath, NativePath, TritonPath
 from phraseattn.model.folder import Model
 from phraseattn.model.networks.network import Network
 
 logger = logging.getLogger(__name__)
 
 
-def tuned_paths(network: Network) -> dict[str, Callable[[], Path]]:
+def tuned_backends(network: Network) -> dict[str, Callable[[], Backend]]:
     """Those that might run here, fastest first."""
-    paths: dict[str, Callable[[], Path]] = {}
+    backends: dict[str, Callable[[], Backend]] = {}
     if network.device.type == "cuda":
         if can_fuse(network):
-            paths["cuda-triton"] = partial(TritonPath, network)
-        paths["cuda-graphs"] = partial(GraphPath, network)
+            backends["cuda-triton"] = partial(TritonBackend, network)
+        backends["cuda-graphs"] = partial(GraphBackend, network)
     elif can_fuse(network):
-        paths = {f"int8-{build}": partial(NativePath, network, build) for build in supported_builds()}
-    return paths
+        backends = {f"int8-{build}": partial(CpuBackend, network, build) for build in supported_builds()}
+    return backends
 
 
-def choose_path(model: Model, rules: numpy.ndarray, settings: EngineSettings) -> tuple[Path, dict[str, str]]:
-    """The path to serve with, and why each faster one was refused."""
+def choose_backend(
+    model: Model, rules: numpy.ndarray, settings: EngineSettings
+) -> tuple[Backend, dict[str, str]]:
+    """The backend to serve with, and why each faster one was refused."""
     refused: dict[str, str] = {}
-    for name, build in tuned_paths(model.network).items() if settings.path == "auto" else ():
+    for name, build in tuned_backends(model.network).items() if settings.path == "auto" else ():
         try:
-            path = build()
-            path.name = name
-            difference = difference_from_reference(path, model, rules, settings.beam_size)
-            if difference <= path.tolerance:
-                return path, refused
+            backend = build()
+            backend.name = name
+            difference = difference_from_reference(backend, model, rules, settings.beam_size)
+            if difference <= backend.tolerance:
+                return backend, refused
             refused[name] = f"its log-probabilities are {difference:.3f} from the reference's"
-        except Exception as error:  # compilers and drivers fail in many ways, and another path is at hand
+        except Exception as error:  # compilers and drivers fail in many ways, and another backend is at hand
             refused[name] = f"{type(error).__name__}: {error}"
-        logger.warning("The %s path is not used for %s: %s", name, model.config.name, refused[name])
-    return Path(model.network), refused
+        logger.warning("The %s backend is not used for %s: %s", name, model.config.name, refused[name])
+    return Backend(model.network), refused
 
 
-def difference_from_reference(path: Path, model: Model, rules: numpy.ndarray, width: int) -> float:
-    """Searches fixed sources on `path`, and scores what it finds with the reference's full pass.
+def difference_from_reference(backend: Backend, model: Model, rules: numpy.ndarray, width: int) -> float:
+    """Searches fixed sources on `backend`, and scores what it finds with the reference's full pass.
 
     This goes through capture and replay, the caches and the beam update, as a request does. Returns the
     mean absolute difference in a hypothesis's log-probability, divided by the root of its length, as
@@ -61,7 +64,7 @@ def difference_from_reference(path: Path, model: Model, rules: numpy.ndarray, wi
     generator = random.Random(0)
     words = numpy.flatnonzero(rules[: config.source_vocabulary_size] == FREE).tolist()
     start = model.vocabulary.start_id(model.config.pairs[0].target)
-    lane: Lane[Job] = Lane(path, 2, width, rules, end)
+    lane: Lane[Job] = Lane(backend, 2, width, rules, end)
     differences = []
     for lengths in ((3, 26), (25, 7)):  # the second batch replays what the first recorded
         sources = [
@@ -75,8 +78,8 @@ def difference_from_reference(path: Path, model: Model, rules: numpy.ndarray, wi
         for job, found in finished:
             longest = max(hypothesis.length for hypothesis in found)
             rows = [[start, *one.tokens] + [end] * (longest + 1 - one.length) for one in found]
-            target = torch.tensor(rows, device=path.device)
-            source = torch.tensor([job.source] * len(found), device=path.device)
+            target = torch.tensor(rows, device=backend.device)
+            source = torch.tensor([job.source] * len(found), device=backend.device)
             logits = model.network(source, torch.full_like(source[:, 0], len(job.source)), target[:, :-1])
             totals = logits.log_softmax(-1).gather(2, target[:, 1:, None])[..., 0].cumsum(1).tolist()
             for one, total in zip(found, totals, strict=True):

@@ -1,4 +1,4 @@
-"""The tuned paths as wholes, and the check that chooses among them."""
+"""The tuned backends as wholes, and the check that chooses among them."""
 
 import json
 import os
@@ -9,12 +9,13 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from phraseattn.inference.decoding import selection, tuned
+from phraseattn.inference.decoding.backends import cuda, fused, selection
+from phraseattn.inference.decoding.backends.cpu import library
+from phraseattn.inference.decoding.backends.cpu.kernels import CpuKernels
+from phraseattn.inference.decoding.backends.fused import can_fuse
+from phraseattn.inference.decoding.backends.kernels import Kernels
 from phraseattn.inference.decoding.engine import Engine
-from phraseattn.inference.decoding.fused import can_fuse
 from phraseattn.inference.decoding.jobs import EngineSettings
-from phraseattn.inference.decoding.kernels.native import NativeKernels, library
-from phraseattn.inference.decoding.kernels.plain import Kernels
 from phraseattn.model.errors import DeviceError
 from phraseattn.model.folder import load_model
 from tests.decoding.support import random_jobs, rescore, twin_kernels
@@ -25,11 +26,11 @@ needs_native = pytest.mark.skipif(not library.supported_builds(), reason="needs 
 
 
 def offer(monkeypatch, build):
-    monkeypatch.setattr(selection, "tuned_paths", lambda network: {"tried": lambda: build(network)})
+    monkeypatch.setattr(selection, "tuned_backends", lambda network: {"tried": lambda: build(network)})
 
 
 def assert_scores_hold(scheduler, engine, jobs, tolerance):
-    assert engine.refused_paths == {}
+    assert engine.refused_backends == {}
     for job, found in zip(jobs, scheduler.submit(engine, jobs).result(), strict=True):
         assert len(found) == job.beam_size
         for one in found:
@@ -40,7 +41,7 @@ def assert_scores_hold(scheduler, engine, jobs, tolerance):
 
 @pytest.mark.parametrize("architecture", FUSED)
 def test_the_fused_network_is_the_reference_network(monkeypatch, scheduler, architecture):
-    offer(monkeypatch, lambda network: tuned.FusedPath(network, Kernels()))
+    offer(monkeypatch, lambda network: fused.FusedBackend(network, Kernels()))
     model = toy_model(architecture, source_vocabulary_size=70, scale_embeddings=False)
     engine = Engine(model, "cpu", EngineSettings(batch_sentences=3))
     assert_scores_hold(scheduler, engine, random_jobs(model, 5), 1e-4)
@@ -49,12 +50,12 @@ def test_the_fused_network_is_the_reference_network(monkeypatch, scheduler, arch
 @needs_native
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("architecture", FUSED)
-def test_the_int8_path_is_near_the_reference_and_blind_to_neighbours(scheduler, architecture, threads):
+def test_the_int8_backend_is_near_the_reference_and_blind_to_neighbours(scheduler, architecture, threads):
     before = torch.get_num_threads()
     scheduler.call(lambda: torch.set_num_threads(threads)).result()
     try:
         engine = Engine(toy_model(architecture, width=90, heads=3), "cpu", EngineSettings(batch_sentences=5))
-        assert engine.path.name.startswith("int8-")
+        assert engine.backend.name.startswith("int8-")
         jobs = random_jobs(engine.model, 8, longest=64) + random_jobs(engine.model, 2, beam_size=7)
         assert_scores_hold(scheduler, engine, jobs, 0.15)
         alone = [scheduler.submit(engine, [job]).result()[0] for job in jobs]
@@ -65,33 +66,33 @@ def test_the_int8_path_is_near_the_reference_and_blind_to_neighbours(scheduler, 
 
 @needs_native
 def test_the_shipped_model_passes_the_check_at_load():
-    assert Engine(load_model("en-vi"), "cpu").path.name == f"int8-{library.supported_builds()[0]}"
+    assert Engine(load_model("en-vi"), "cpu").backend.name == f"int8-{library.supported_builds()[0]}"
 
 
 @needs_native
-def test_a_path_with_a_wrong_kernel_is_refused(monkeypatch, scheduler, caplog):
-    monkeypatch.setattr(NativeKernels, "gate", lambda self, alpha, h, x: h)
+def test_a_backend_with_a_wrong_kernel_is_refused(monkeypatch, scheduler, caplog):
+    monkeypatch.setattr(CpuKernels, "gate", lambda self, alpha, h, x: h)
     engine = Engine(toy_model(), "cpu")
-    assert engine.path.name == "reference"
-    assert "from the reference's" in engine.refused_paths["int8-avx2"]
-    assert "int8-avx2 path is not used" in caplog.text
+    assert engine.backend.name == "reference"
+    assert "from the reference's" in engine.refused_backends["int8-avx2"]
+    assert "int8-avx2 backend is not used" in caplog.text
     assert len(scheduler.submit(engine, random_jobs(engine.model, 1)).result()[0]) == 5
 
 
 @needs_native
-def test_without_the_compiled_kernels_the_reference_serves(monkeypatch):
-    monkeypatch.setattr(library, "EXTENSION_SUFFIXES", [".absent"])
+def test_without_a_build_of_these_sources_the_reference_serves(monkeypatch):
+    monkeypatch.setattr(library, "source_digest", lambda: "changed")
     engine = Engine(toy_model(), "cpu")
-    assert engine.path.name == "reference"
-    assert "install gcc" in engine.refused_paths["int8-avx2"]
+    assert engine.backend.name == "reference"
+    assert "install gcc" in engine.refused_backends["int8-avx2"]
 
 
 @pytest.mark.parametrize(
     ("quota", "threads"), [("250000 100000", 2), ("50000 100000", 1), ("max 100000", 16)]
 )
-def test_a_container_quota_limits_the_threads(tmp_path, quota, threads):
-    (tmp_path / "cpu.max").write_text(quota + "\n")
-    assert library.core_limit(tmp_path / "cpu.max") == threads
+def test_a_container_quota_limits_the_threads(tmp_backend, quota, threads):
+    (tmp_backend / "cpu.max").write_text(quota + "\n")
+    assert library.core_limit(tmp_backend / "cpu.max") == threads
 
 
 def test_an_absent_gpu_is_an_error():
@@ -122,21 +123,21 @@ def rehearse_graphs(device):
 
 
 @pytest.mark.parametrize("architecture", ["phraseattn", "slot-attention", "learning-phrase", "rnnsearch"])
-def test_the_graph_path_rehearsed_on_a_cpu(monkeypatch, scheduler, architecture):
-    monkeypatch.setattr(tuned, "GraphReplayer", rehearse_graphs)
-    offer(monkeypatch, tuned.GraphPath)
+def test_the_graph_backend_rehearsed_on_a_cpu(monkeypatch, scheduler, architecture):
+    monkeypatch.setattr(cuda, "GraphReplayer", rehearse_graphs)
+    offer(monkeypatch, cuda.GraphBackend)
     engine = Engine(toy_model(architecture), "cpu", EngineSettings(batch_sentences=5))
     scheduler.call(engine.lane(5).warm_up).result()
     assert_scores_hold(scheduler, engine, random_jobs(engine.model, 7), 0.02)
 
 
-def test_the_triton_path_in_the_interpreter(monkeypatch, scheduler):
+def test_the_triton_backend_in_the_interpreter(monkeypatch, scheduler):
     twin_kernels("triton-interpreter")
-    monkeypatch.setattr(tuned, "GraphReplayer", lambda device: lambda key, work: work())
-    monkeypatch.setattr(tuned.TritonPath, "steps_per_look", 2)
+    monkeypatch.setattr(cuda, "GraphReplayer", lambda device: lambda key, work: work())
+    monkeypatch.setattr(cuda.TritonBackend, "steps_per_round", 2)
     model = toy_model(encoder_layers=1, decoder_layers=1, iterations=1, max_length=8)
     engine = Engine(model, "cpu", EngineSettings(beam_size=2, batch_sentences=2, path="reference"))
-    engine.path = tuned.TritonPath(model.network)
+    engine.backend = cuda.TritonBackend(model.network)
     assert_scores_hold(scheduler, engine, random_jobs(model, 3, longest=8, beam_size=2, max_length=4), 0.02)
 
 
@@ -152,16 +153,16 @@ def test_the_triton_kernels_compile_for_a_gpu():
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_on_a_gpu_the_fastest_path_serves(scheduler, architecture):
+def test_on_a_gpu_the_fastest_backend_serves(scheduler, architecture):
     engine = Engine(toy_model(architecture, width=96, heads=3), "auto", EngineSettings(batch_sentences=48))
-    assert engine.path.name == ("cuda-triton" if can_fuse(engine.model.network) else "cuda-graphs")
+    assert engine.backend.name == ("cuda-triton" if can_fuse(engine.model.network) else "cuda-graphs")
     scheduler.call(engine.warm_up).result()
     jobs = [job for size in (1, 3, 5, 16) for job in random_jobs(engine.model, 40, size, 64, beam_size=size)]
     assert_scores_hold(scheduler, engine, jobs, 0.03)
 
 
 @pytest.mark.cuda
-@pytest.mark.parametrize("build", [tuned.TritonPath, tuned.GraphPath])
+@pytest.mark.parametrize("build", [cuda.TritonBackend, cuda.GraphBackend])
 def test_on_a_gpu_the_shipped_model_is_near_the_reference(monkeypatch, scheduler, build):
     offer(monkeypatch, build)
     engine = Engine(load_model("en-vi"), "cuda", EngineSettings(batch_sentences=64))

@@ -1,4 +1,4 @@
-"""A path is one way of running a network and the search. This one, plain PyTorch, is the reference."""
+"""A backend is one way of running a network and the search. This one, plain PyTorch, is the reference."""
 
 import math
 from collections.abc import Callable, Hashable
@@ -6,22 +6,22 @@ from collections.abc import Callable, Hashable
 import torch
 from torch import Tensor
 
-from phraseattn.inference.decoding.kernels.plain import Kernels
-from phraseattn.inference.decoding.search import Beams
+from phraseattn.inference.decoding.backends.kernels import Kernels
+from phraseattn.inference.decoding.search import BeamState
 from phraseattn.model.networks.network import Network, State
 
 Replayer = Callable[[tuple[Hashable, ...], Callable[[], None]], None]
 """Does some work, or replays what it recorded of the last work with the same key."""
 
 
-class Path:
-    """The tuned paths override how the work is done and how shapes are rounded, never what is computed."""
+class Backend:
+    """The tuned backends override how the work is done and how shapes are rounded, never what is computed."""
 
     name = "reference"
     state_dtype = torch.float32
     tolerance = 1e-3
-    """The mean difference in log-probability from the reference that this path's precision explains."""
-    steps_per_look = 1
+    """The mean difference in log-probability from the reference that this backend's precision explains."""
+    steps_per_round = 1
     encoder_tokens = 512
 
     def __init__(self, network: Network) -> None:
@@ -41,10 +41,12 @@ class Path:
     def start(self, state: State, slots: Tensor, source: Tensor, lengths: Tensor) -> None:
         self.network.start(state, slots, self.network.encode(source, lengths))
 
-    def logits(self, state: State, beams: Beams, slots: Tensor, source_span: int, target_span: int) -> Tensor:
+    def logits(
+        self, state: State, beams: BeamState, slots: Tensor, source_span: int, target_span: int
+    ) -> Tensor:
         return self.network.step(state, beams.cursor(slots, source_span, target_span))
 
-    def step(self, state: State, beams: Beams, slots: Tensor, source_span: int, target_span: int) -> None:
+    def step(self, state: State, beams: BeamState, slots: Tensor, source_span: int, target_span: int) -> None:
         logits = self.logits(state, beams, slots, source_span, target_span)
         self.kernels.advance(*self.kernels.top_tokens(logits, beams, slots), beams, slots)
 

@@ -1,10 +1,11 @@
-"""`model.transformer` restated as calls of fused kernels. The check at load holds the two together."""
+"""The Transformer restated as calls of fused kernels. The check at load holds the two together."""
 
 import torch
 from torch import Tensor, nn
 
-from phraseattn.inference.decoding.kernels.plain import Embedding, Kernels, Matrix, Norm
-from phraseattn.inference.decoding.search import Beams
+from phraseattn.inference.decoding.backends.kernels import Embedding, Kernels, Matrix, Norm
+from phraseattn.inference.decoding.backends.reference import Backend
+from phraseattn.inference.decoding.search import BeamState
 from phraseattn.model.networks.layers import Attention, FeedForward
 from phraseattn.model.networks.network import Network, State
 from phraseattn.model.networks.phrases import DynamicSlotAttention, PhraseBlock, PrimaryPhraseCapsule
@@ -52,7 +53,7 @@ class FusedTransformer:
         for layer, cache in zip(self.network.decoder_layers, state["source"], strict=True):
             k.store(k.linear(x, self._matrix(layer.cross.kv)), cache, slots)
 
-    def logits(self, state: State, beams: Beams, slots: Tensor) -> Tensor:
+    def logits(self, state: State, beams: BeamState, slots: Tensor) -> Tensor:
         k = self.kernels
         y = k.embed(self._target_embedding, beams.tokens, beams.positions, slots)  # [B, W, D]
         for index, layer in enumerate(self.network.decoder_layers):
@@ -124,3 +125,21 @@ class FusedTransformer:
             assert isinstance(norm, nn.LayerNorm)
             self._norms[norm] = norm.weight.to(self.kernels.dtype), norm.bias.to(self.kernels.dtype)
         return self._norms[norm]
+
+
+class FusedBackend(Backend):
+    def __init__(self, network: Network, kernels: Kernels) -> None:
+        super().__init__(network)
+        self.kernels = kernels
+        self.fused = FusedTransformer(network, kernels)
+
+    def start(self, state: State, slots: Tensor, source: Tensor, lengths: Tensor) -> None:
+        self.fused.start(state, slots, source, lengths)
+
+    def logits(
+        self, state: State, beams: BeamState, slots: Tensor, source_span: int, target_span: int
+    ) -> Tensor:
+        return self.fused.logits(state, beams, slots)
+
+    def step_spans(self, source: int, target: int) -> tuple[int, int]:
+        return 0, 0  # the kernels read each sentence's own lengths

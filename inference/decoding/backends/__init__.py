@@ -1,0 +1,1 @@
+"""A backend is one way of running a network and the search: `reference`, `cpu` or `cuda`."""
