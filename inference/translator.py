@@ -97,7 +97,7 @@ class Translator:
         source: str = "auto",
         target: str | None = None,
         *,
-        format: str = "text",
+        format: str | formats.Format = "text",
         beam_size: int | None = None,
         alternatives: int = 0,
         glossary: Mapping[str, str] | None = None,

@@ -1,4 +1,7 @@
-"""The document formats. Each has a module here, imported on first use, with a function `parse`."""
+"""Documents: a file is parsed into segments, and rendered again with their translations.
+
+To add a format, give it a row in `_TABLE` and a module in `formats/` with a function `parse`.
+"""
 
 import importlib
 from dataclasses import dataclass
@@ -6,33 +9,63 @@ from dataclasses import dataclass
 from phraseattn.inference.segments import Document
 from phraseattn.model.errors import InputError
 
-FORMATS = ("text", "html", "markdown", "srt", "vtt", "po", "json")
-WORD_PART = "word-part"
-"""The format of the XML files inside a DOCX archive."""
 MAX_NESTING = 256
-
-_MODULES = {
-    "text": "plain",
-    "html": "html",
-    "markdown": "markdown",
-    "srt": "subtitles",
-    "vtt": "subtitles",
-    "po": "gettext",
-    "json": "catalogue",
-    WORD_PART: "word",
-}
 
 
 class LimitError(InputError):
     """A document that is nested more deeply, or unpacks to more, than is allowed."""
 
 
+@dataclass(frozen=True, eq=False)
+class Format:
+    """A row of the table. A request that needs more passes a copy, made with `dataclasses.replace`."""
+
+    name: str
+    extensions: tuple[str, ...]
+    media_type: str
+    parser: str
+    """The module in `formats/`, which is imported on first use."""
+    is_catalogue: bool = False
+    """Whether it holds a program's labels, each under a key."""
+    declaration: str = "(?!)"
+    """Finds the encoding that a file states for itself."""
+    parts: str = ""
+    """For a ZIP archive, matches the names of the files in it that hold text. Each of them is one text."""
+
+
+_XML = r"""<\?xml\s[^<>]*?encoding\s*=\s*["']([\w:.-]+)"""
+_HTML = r"""(?i)(?:<meta\s[^<>]*?charset|<\?xml\s[^<>]*?encoding)\s*=\s*["']?([\w:.-]+)"""
+_PO = r'(?m)^(?:msgstr )?"Content-Type:[^"\n]*?charset=([\w:.-]+)'
+_OFFICE = "application/vnd.openxmlformats-officedocument."
+_DOCX = r"word/(document|header|footer|footnotes|endnotes|comments)\d*\.xml"
+
+_TABLE = (
+    Format("text", (".txt",), "text/plain", "text"),
+    Format("html", (".html", ".htm", ".xhtml"), "text/html", "html", declaration=_HTML),
+    Format("markdown", (".md", ".markdown"), "text/markdown", "markdown"),
+    Format("srt", (".srt",), "application/x-subrip", "subtitles"),
+    Format("vtt", (".vtt",), "text/vtt", "subtitles"),
+    Format("po", (".po", ".pot"), "text/x-gettext-translation", "gettext", True, declaration=_PO),
+    Format("json", (".json", ".jsonc", ".arb"), "application/json", "json", True),
+    Format(
+        "docx", (".docx",), _OFFICE + "wordprocessingml.document", "office", declaration=_XML, parts=_DOCX
+    ),
+)
+_BY_NAME = {format.name: format for format in _TABLE}
+FILE_FORMATS = tuple(_BY_NAME)
+FORMATS = tuple(format.name for format in _TABLE if not format.parts)
+"""Those that can be sent as text."""
+EXTENSIONS = {extension: format.name for format in _TABLE for extension in format.extensions}
+
+
 @dataclass(frozen=True)
 class Options:
-    format: str
+    format: Format
     target: str
     """The language code that decides the plural forms of a catalogue."""
-    max_nesting: int
+    max_nesting: int = MAX_NESTING
+    join_lines: bool | None = None
+    """Whether a sentence may run over several subtitle cues. With None it does where that is clear."""
 
     def check_nesting(self, depth: int) -> None:
         if depth > self.max_nesting:
@@ -42,8 +75,20 @@ class Options:
             )
 
 
-def parse(text: str, format: str, target: str, max_nesting: int = MAX_NESTING) -> Document:
-    if format not in _MODULES:
-        raise InputError(f"There is no format {format!r}: choose one of {', '.join(FORMATS)}.")
-    module = importlib.import_module(f"{__name__}.{_MODULES[format]}")
-    return module.parse(text, Options(format, target, max_nesting))
+def get_format(format: str | Format) -> Format:
+    if isinstance(format, Format):
+        return format
+    if format not in _BY_NAME:
+        raise InputError(f"There is no format {format!r}: choose one of {', '.join(FILE_FORMATS)}.")
+    return _BY_NAME[format]
+
+
+def parse(
+    text: str,
+    format: str | Format,
+    target: str,
+    max_nesting: int = MAX_NESTING,
+    join_lines: bool | None = None,
+) -> Document:
+    options = Options(get_format(format), target, max_nesting, join_lines)
+    return importlib.import_module(f"{__name__}.formats.{options.format.parser}").parse(text, options)

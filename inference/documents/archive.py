@@ -1,4 +1,4 @@
-"""The ZIP archive that a DOCX file is."""
+"""The ZIP archive that an Office file is."""
 
 import io
 import re
@@ -6,16 +6,15 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 
-from phraseattn.inference.documents import LimitError
+from phraseattn.inference.documents import Format, LimitError
 from phraseattn.model.errors import InputError
 
-_TEXT_PART = re.compile(r"word/(document|header|footer|footnotes|endnotes|comments)\d*\.xml")
 _MAX_MEMBERS = 10_000
 _PIECE = 1 << 20
 
 
-def read_parts(content: bytes, max_unpacked: int) -> dict[str, bytes]:
-    """The files that hold a Word document's text. The others are unpacked too, to find damage early."""
+def read_parts(content: bytes, format: Format, max_unpacked: int) -> dict[str, bytes]:
+    """The files that hold a document's text. The others are unpacked too, to find damage early."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             members = archive.infolist()
@@ -25,14 +24,15 @@ def read_parts(content: bytes, max_unpacked: int) -> dict[str, bytes]:
                     "split the document or raise the limit."
                 )
             unpacked = ((member.filename, _unpack(archive, member)) for member in members)
-            parts = {name: data for name, data in unpacked if _TEXT_PART.fullmatch(name)}
+            parts = {name: data for name, data in unpacked if re.fullmatch(format.parts, name)}
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError):
         parts = {}
-    if not any(name.startswith("word/document") for name in parts):
+    if not parts:
+        kind = format.name.upper()
         raise InputError(
-            "The file is not a DOCX document, or is damaged or has a password: open it and save it as DOCX."
+            f"The file is not a {kind} document, or is damaged or has a password: save it again as {kind}."
         )
     return parts
 

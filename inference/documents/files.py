@@ -5,40 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from phraseattn.inference.documents import FORMATS, WORD_PART
+from phraseattn.inference.documents import EXTENSIONS, FILE_FORMATS, Format, get_format
 from phraseattn.inference.documents.archive import read_parts, replace_parts
-from phraseattn.inference.documents.encodings import decode_document
-from phraseattn.model.encoding import decode_stream
+from phraseattn.model.encoding import EncodingError, codec_name, decode, decode_stream
 from phraseattn.model.errors import InputError
 
 MAX_UNPACKED = 64 << 20
-FILE_FORMATS = (*FORMATS, "docx")
-EXTENSIONS = {
-    ".txt": "text",
-    ".html": "html",
-    ".htm": "html",
-    ".xhtml": "html",
-    ".md": "markdown",
-    ".markdown": "markdown",
-    ".srt": "srt",
-    ".vtt": "vtt",
-    ".po": "po",
-    ".pot": "po",
-    ".json": "json",
-    ".jsonc": "json",
-    ".arb": "json",
-    ".docx": "docx",
-}
-_MEDIA_TYPES = {
-    "text": "text/plain; charset=utf-8",
-    "html": "text/html; charset=utf-8",
-    "markdown": "text/markdown; charset=utf-8",
-    "srt": "application/x-subrip; charset=utf-8",
-    "vtt": "text/vtt; charset=utf-8",
-    "po": "text/x-gettext-translation; charset=utf-8",
-    "json": "application/json",
-    WORD_PART: "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
-}
+_HEAD = 65_536
 # Read as plain text, these would lose their structure. Any other extension, as in tst2013.en, is text.
 _UNSUPPORTED = re.compile(
     r"\.(pdf|doc|rtf|od[tsp]|xlsx?|pptx?|epub|zip|gz|xz|mo|csv|tsv|xml|xlf|xliff|tmx|ya?ml|toml|ini|jsonl"
@@ -60,14 +33,14 @@ _WORD_TEXT = re.compile(r"<(?:[\w.-]+:)?t(?: [^<>]*)?>([^<]*)")
 class File:
     texts: list[str]
     """What to translate."""
-    format: str
-    """The format to translate them in."""
+    format: Format
     _archive: bytes = b""
     _part_names: tuple[str, ...] = ()
 
     @property
     def media_type(self) -> str:
-        return _MEDIA_TYPES[self.format]
+        kind = self.format.media_type
+        return kind if self._archive or kind == "application/json" else f"{kind}; charset=utf-8"
 
     @property
     def characters(self) -> int:
@@ -87,15 +60,13 @@ class File:
 
 def choose_format(name: str, format: str | None = None) -> str:
     """`format` if it is given, or else the one that the name's extension stands for."""
-    if format and format not in FILE_FORMATS:
-        raise InputError(f"There is no format {format!r}: choose one of {', '.join(FILE_FORMATS)}.")
     extension = PurePath(name).suffix.lower()
     if not format and _UNSUPPORTED.fullmatch(extension):
         raise InputError(
             f"A {extension} file cannot be translated with its structure kept: convert it to one of "
             f"{', '.join(FILE_FORMATS)}, or name one of these with --format (the `format` field over HTTP)."
         )
-    return format or EXTENSIONS.get(extension, "text")
+    return get_format(format or EXTENSIONS.get(extension, "text")).name
 
 
 def read_file(
@@ -106,12 +77,11 @@ def read_file(
     encoding: str | None = None,
     max_unpacked: int = MAX_UNPACKED,
 ) -> File:
-    format = choose_format(name, format)
-    if format == "docx":
-        parts = read_parts(content, max_unpacked)
-        texts = [decode_document(part, WORD_PART, None) for part in parts.values()]
-        return File(texts, WORD_PART, content, tuple(parts))
-    return File([decode_document(_checked(content), format, encoding)], format)
+    chosen = get_format(choose_format(name, format))
+    if not chosen.parts:
+        return File([_decode(_checked(content), chosen, encoding)], chosen)
+    parts = read_parts(content, chosen, max_unpacked)
+    return File([_decode(part, chosen, None) for part in parts.values()], chosen, content, tuple(parts))
 
 
 def read_lines(chunks: Iterable[bytes], encoding: str | None = None) -> Iterator[list[str]]:
@@ -126,6 +96,23 @@ def read_lines(chunks: Iterable[bytes], encoding: str | None = None) -> Iterator
         unfinished.append(rest)
     if last := "".join(unfinished):
         yield [last]
+
+
+def _decode(content: bytes, format: Format, encoding: str | None) -> str:
+    """The text, in which any declaration of the encoding says UTF-8, as that is what will be written."""
+    pattern = re.compile(format.declaration)
+    try:
+        text = decode(content, encoding)  # first, as an editor that saves UTF-8 leaves the old declaration
+    except EncodingError:
+        declared = pattern.search(content[:_HEAD].decode("latin-1"))
+        if encoding or b"\0" in content or not declared or not (name := codec_name(declared[1])):
+            raise
+        as_browsers_do = format.name == "html" and name in ("iso8859-1", "ascii")
+        text = decode(content, "cp1252" if as_browsers_do else name)
+    for declared in reversed(list(pattern.finditer(text, 0, _HEAD))[:2]):
+        if codec_name(declared[1]) not in (None, "utf-8"):
+            text = text[: declared.start(1)] + "UTF-8" + text[declared.end(1) :]
+    return text
 
 
 def _checked(head: bytes) -> bytes:

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from phraseattn.inference.documents import Options
-from phraseattn.inference.documents.grouping import pair
-from phraseattn.inference.documents.html import read_entity
+from phraseattn.inference.documents.formats.html import read_entity
 from phraseattn.inference.documents.template import Template
-from phraseattn.inference.documents.tokens import Escape, Kind, Token, named_kind, prose, relocate
+from phraseattn.inference.documents.tokens import Escape, Role, Token, named_role, prose, relocate
+from phraseattn.inference.documents.units import pair
 
 _CONVERSION = (
     r"(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?(?:<PRI\w+>|(?:hh|ll|[hlLqjztZEO](?=\w))?[a-zA-Z@])"
@@ -55,13 +55,13 @@ def add_message(template: Template, message: Message, encode: Escape) -> None:
     for branch in _branches(message, template.options):
         for token in branch.tokens if has_order else []:
             # As in `%s` or <a href="%s">, which must not pass another such placeholder.
-            if token.kind is not Kind.TEXT and _UNNUMBERED.search(message.text, token.start, token.end):
-                token.kind = Kind.ORDERED
+            if token.role is not Role.TEXT and _UNNUMBERED.search(message.text, token.start, token.end):
+                token.role = Role.ORDERED
         closings = pair(branch.tokens)
         paired = {*closings, *closings.values()}
         tokens = [
-            replace(token, kind=Kind.ORDERED)
-            if token.kind in (Kind.OPEN, Kind.CLOSE) and at not in paired
+            replace(token, role=Role.ORDERED)
+            if token.role in (Role.OPEN, Role.CLOSE) and at not in paired
             else token
             for at, token in enumerate(branch.tokens)
         ]
@@ -72,7 +72,7 @@ def add_message(template: Template, message: Message, encode: Escape) -> None:
 
 def placeholders(message: Message, options: Options) -> list[str]:
     tokens = _branches(message, options)[-1].tokens
-    return sorted(message.text[t.start : t.end] for t in tokens if t.kind in (Kind.ATOM, Kind.ORDERED))
+    return sorted(message.text[t.start : t.end] for t in tokens if t.role in (Role.ATOM, Role.ORDERED))
 
 
 @dataclass
@@ -95,7 +95,7 @@ def _branches(message: Message, options: Options) -> list[_Branch]:
         match = pattern.search(text, position)
         branch, until = stack[-1], match.start() if match else len(text)
         if mnemonic and position <= mnemonic.start(1) < until:
-            branch.tokens += [*prose(text, position, mnemonic.start(1)), Token(Kind.POINT, *mnemonic.span(1))]
+            branch.tokens += [*prose(text, position, mnemonic.start(1)), Token(Role.POINT, *mnemonic.span(1))]
             position = mnemonic.end(1)
         branch.tokens += prose(text, position, until)
         if not match:
@@ -115,7 +115,7 @@ def _branches(message: Message, options: Options) -> list[_Branch]:
             stack.append(_Branch(branch.is_plural, branch.choice_start))
             options.check_nesting(len(stack) - 1)
         else:
-            stack[-1].tokens.append(Token(Kind.ATOM, branch.choice_start, position))
+            stack[-1].tokens.append(Token(Role.ATOM, branch.choice_start, position))
     if len(stack) > 1:
         raise MalformedMessage
     return done + stack
@@ -144,31 +144,31 @@ def _token(match: re.Match[str], in_plural: bool) -> Token:
     found, text = match[0], match.string
     if name := match["tag"]:
         if name.lower() in ("br", "p", "li", "ul", "ol", "div"):
-            return Token(Kind.BOUNDARY, *match.span())
-        kind = Kind.ATOM if found.endswith("/>") else Kind.CLOSE if found[1] == "/" else Kind.OPEN
-        return Token(kind, *match.span(), name)
+            return Token(Role.BOUNDARY, *match.span())
+        role = Role.ATOM if found.endswith("/>") else Role.CLOSE if found[1] == "/" else Role.OPEN
+        return Token(role, *match.span(), name)
     if match["open"] or match["close"]:
-        return replace(named_kind(match), text="**" if found == "**" else "[")
+        return replace(named_role(match), text="**" if found == "**" else "[")
     if match["spelled"]:
-        return Token(Kind.SPELLED, *match.span(), found[0])
+        return Token(Role.SPELLED, *match.span(), found[0])
     if match["atom"] and _RUNS_ON.fullmatch(found) and not text[match.start() - 1 : match.start()].isalnum():
-        return Token(Kind.ATOM, *match.span(), spare=" ")
+        return Token(Role.ATOM, *match.span(), spare=" ")
     if found == "#":
-        return Token(Kind.ATOM if in_plural else Kind.TEXT, *match.span(), found)
+        return Token(Role.ATOM if in_plural else Role.TEXT, *match.span(), found)
     if match["boundary"] and found.strip(" \t") == "\n":
         line = text[max(match.start() - _WRAPPED_LINE, 0) : match.start()]
         goes_on = text[match.end() : match.end() + 1].islower() and (line[-1:].isalnum() or line[-1:] == ",")
         if goes_on and len(line) == _WRAPPED_LINE and "\n" not in line:
-            return Token(Kind.WRAP, *match.span())
-    return named_kind(match) if match.lastgroup else read_entity(match)
+            return Token(Role.WRAP, *match.span())
+    return named_role(match) if match.lastgroup else read_entity(match)
 
 
 def _find_wraps(source: str, tokens: Iterator[Token]) -> Iterator[Token]:
     """A space at which the file goes on in another line, as a long gettext string does."""
     for token in tokens:
-        is_space = token.kind is Kind.SPACE or (token.kind is Kind.TEXT and token.text == " ")
+        is_space = token.role is Role.SPACE or (token.role is Role.TEXT and token.text == " ")
         yield (
-            replace(token, kind=Kind.WRAP) if is_space and "\n" in source[token.start : token.end] else token
+            replace(token, role=Role.WRAP) if is_space and "\n" in source[token.start : token.end] else token
         )
 
 

@@ -1,45 +1,44 @@
-"""A document as its source and the passages in it. Whatever lies outside them is copied, byte for byte."""
+"""A document as its source and the units in it. Whatever lies outside them is copied, byte for byte."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
 from phraseattn.inference.documents import Options
-from phraseattn.inference.documents.grouping import group
-from phraseattn.inference.documents.passage import Passage, build_passage
+from phraseattn.inference.documents.merging import Piece, is_usable, merge
 from phraseattn.inference.documents.tokens import Escape, Token
-from phraseattn.inference.documents.writing import Piece, is_usable, write
+from phraseattn.inference.documents.units import Unit, build_unit, group
 from phraseattn.inference.segments import Link, Rendered, Segment, Span, TranslatedSegment
 
 
 class Template:
-    """Passages may lie inside the markup of others, as an image's `alt` does inside a sentence."""
+    """Units may lie inside the markup of others, as an image's `alt` does inside a sentence."""
 
     def __init__(self, source: str, options: Options) -> None:
         self.source = source
         self.options = options
         self.plan: list[Piece] = [(0, len(source))]
-        """What is written. The passages inside its spans are replaced by their translations."""
+        """What is written. The units inside its spans are replaced by their translations."""
         self.separators: dict[str, str] = {}
         """For two characters that would mean something else together: what to put between them."""
         self.warnings: list[tuple[str, str]] = []
         self.segments: list[Segment] = []
-        self._passages: list[Passage] = []
+        self._units: list[Unit] = []
 
     def add(self, tokens: Iterable[Token], escape: Escape, opening: Escape | None = None) -> None:
-        """`opening` escapes a passage's first words further, where they may begin a line."""
+        """`opening` escapes a unit's first words further, where they may begin a line."""
         runs = group(tokens, self.options)
-        self._passages += [build_passage(self.source, run, escape, opening) for run in runs]
+        self._units += [build_unit(self.source, run, escape, opening) for run in runs]
 
     def finish(self) -> "Template":
-        self._passages.sort(key=lambda passage: passage.start)
-        self.segments = [passage.segment for passage in self._passages]
+        self._units.sort(key=lambda unit: unit.start)
+        self.segments = [unit.segment for unit in self._units]
         return self
 
     def render(self, translations: Sequence[TranslatedSegment], alignment: bool = False) -> Rendered:
         changed = [
-            (passage, translation)
-            for passage, translation in zip(self._passages, translations, strict=True)
-            if (translation.text, translation.protected) != (passage.segment.text, passage.segment.protected)
+            (unit, translation)
+            for unit, translation in zip(self._units, translations, strict=True)
+            if (translation.text, translation.protected) != (unit.segment.text, unit.segment.protected)
         ]
         usable = [both for both in changed if is_usable(*both)]
         warnings = list(self.warnings)
@@ -52,12 +51,12 @@ class Template:
 
 class _Output:
     def __init__(
-        self, template: Template, changed: Sequence[tuple[Passage, TranslatedSegment]], alignment: bool
+        self, template: Template, changed: Sequence[tuple[Unit, TranslatedSegment]], alignment: bool
     ) -> None:
         self.parts: list[str] = []
         self.links: list[Link] = []
         self._template, self._changed, self._alignment = template, changed, alignment
-        self._starts = [passage.start for passage, _ in changed]
+        self._starts = [unit.start for unit, _ in changed]
         self._length = 0
         self._at_seam = False
 
@@ -81,25 +80,23 @@ class _Output:
         position, end = span
         source, index = self._template.source, bisect_left(self._starts, position)
         while index < len(self._starts) and self._starts[index] < end:
-            passage, translation = self._changed[index]
-            if passage.end > end:  # the span is the tag that this passage begins with
+            unit, translation = self._changed[index]
+            if unit.end > end:  # the span is the tag that this unit begins with
                 index += 1
                 continue
-            yield source[position : passage.start]
-            yield from self._translate(passage, translation)
-            position, index = passage.end, bisect_left(self._starts, passage.end)
+            yield source[position : unit.start]
+            yield from self._translate(unit, translation)
+            position, index = unit.end, bisect_left(self._starts, unit.end)
         yield source[position:end]
 
-    def _translate(self, passage: Passage, translation: TranslatedSegment) -> Iterator[Piece]:
+    def _translate(self, unit: Unit, translation: TranslatedSegment) -> Iterator[Piece]:
         links = translation.alignment if self._alignment else ()
         starts, ends = {}, {}
-        for piece, (start, end) in write(passage, translation, {at for _, span in links for at in span}):
+        for piece, (start, end) in merge(unit, translation, {at for _, span in links for at in span}):
             before, self._at_seam = self._length, True
             yield piece
             if start < end:
                 starts[start], ends[end] = before, self._length
         self.links += [
-            (passage.locate(source), (starts[start], ends[end]))
-            for source, (start, end) in links
-            if start < end
+            (unit.locate(source), (starts[start], ends[end])) for source, (start, end) in links if start < end
         ]

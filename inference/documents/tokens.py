@@ -9,7 +9,7 @@ Escape = Callable[[str], str]
 """Writes plain text so that the format reads it as text. It must be picklable."""
 
 
-class Kind(enum.Enum):
+class Role(enum.Enum):
     TEXT = enum.auto()
     SPELLED = enum.auto()
     """A character in a spelling that the translation should use too, such as `&copy;`."""
@@ -30,13 +30,13 @@ class Kind(enum.Enum):
     """Markup that no sentence crosses."""
 
 
-ATOMS = (Kind.ATOM, Kind.ORDERED, Kind.ORNAMENT)
-BLANKS = (Kind.SPACE, Kind.WRAP)
+ATOMS = (Role.ATOM, Role.ORDERED, Role.ORNAMENT)
+BLANKS = (Role.SPACE, Role.WRAP)
 
 
 @dataclass(slots=True)
 class Token:
-    kind: Kind
+    role: Role
     start: int
     end: int
     text: str = ""
@@ -61,12 +61,12 @@ def prose(source: str, start: int, end: int) -> Iterator[Token]:
     text, position = source[start:end], 0
     for space in _UNUSUAL_SPACE.finditer(text):
         if position < space.start():
-            yield Token(Kind.TEXT, start + position, start + space.start(), text[position : space.start()])
-        kind = Kind.WRAP if "\n" in space[0] or "\r" in space[0] else Kind.SPACE
+            yield Token(Role.TEXT, start + position, start + space.start(), text[position : space.start()])
+        kind = Role.WRAP if "\n" in space[0] or "\r" in space[0] else Role.SPACE
         yield Token(kind, start + space.start(), start + space.end())
         position = space.end()
     if position < len(text):
-        yield Token(Kind.TEXT, start + position, end, text[position:])
+        yield Token(Role.TEXT, start + position, end, text[position:])
 
 
 def scan(
@@ -80,19 +80,19 @@ def scan(
     yield from prose(source, start, end)
 
 
-def named_kind(match: re.Match[str]) -> Token:
-    """For patterns whose groups are named after kinds."""
-    return Token(Kind[str(match.lastgroup).upper()], *match.span())
+def named_role(match: re.Match[str]) -> Token:
+    """For patterns whose groups are named after roles."""
+    return Token(Role[str(match.lastgroup).upper()], *match.span())
 
 
 def relocate(tokens: Iterable[Token], offsets: Sequence[int]) -> Iterator[Token]:
     """Moves tokens from a decoded string to the source, in which its character i begins at offsets[i]."""
     for token in tokens:
         start, end = offsets[token.start], offsets[token.end]
-        if token.kind is Kind.TEXT and end - start != len(token.text):
+        if token.role is Role.TEXT and end - start != len(token.text):
             for part in _WORD_OR_OTHER.finditer(token.text):
                 yield Token(
-                    Kind.TEXT, offsets[token.start + part.start()], offsets[token.start + part.end()], part[0]
+                    Role.TEXT, offsets[token.start + part.start()], offsets[token.start + part.end()], part[0]
                 )
         else:
             token.start, token.end = start, end

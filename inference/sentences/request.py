@@ -49,7 +49,7 @@ class Request:
     source: str | None
     """None to detect each text's."""
     target: str
-    format: str = "text"
+    format: str | formats.Format = "text"
     glossary: Glossary | None = None
     alternatives: int = 0
     alignment: bool = False
@@ -105,7 +105,7 @@ class Request:
         def run(leg: Leg, blocks: list[tuple[Segment, bool]], **options: Any) -> list[Ranked]:
             with self.open_model(leg) as model:
                 # Only English interfaces write their labels in title case.
-                titled = leg.target == "en" or self.format not in ("po", "json")
+                titled = leg.target == "en" or not formats.get_format(self.format).is_catalogue
                 task = Task(model, leg.source, leg.target, self.split_sentences, aligned, titled, **options)
                 is_foreign = functools.partial(detection.is_foreign, language=leg.source)
                 tasks = {False: task, True: dataclasses.replace(task, is_foreign=is_foreign)}
@@ -127,6 +127,6 @@ class Request:
 
     def _call(self, text: str, function: Callable[..., T], *arguments: Any) -> T:
         self.cancellation.check()
-        if self.executor and self.format != "text" and len(text) > HEAVY_CHARACTERS:
+        if self.executor and formats.get_format(self.format).name != "text" and len(text) > HEAVY_CHARACTERS:
             return self.cancellation.wait(self.executor.submit(function, *arguments))
         return function(*arguments)

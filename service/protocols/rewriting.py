@@ -6,8 +6,8 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from phraseattn.inference.documents import MAX_NESTING, Options
-from phraseattn.inference.documents.html_scanner import scan_html
+from phraseattn.inference.documents import MAX_NESTING, Options, get_format
+from phraseattn.inference.documents.formats.html_scanner import scan_html
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,9 @@ class _StandIns(Rewritten):
         )
         is_xml, pieces = handling.tag_handling == "xml", list(self._pieces)
         if is_xml:  # an element that is never closed has an empty stand-in, which the format would not count
-            Options("xml", "", max_nesting).check_nesting(max((one.depth for one in elements), default=0))
+            Options(get_format("html"), "", max_nesting).check_nesting(
+                max((one.depth for one in elements), default=0)
+            )
         for element in elements:
             assert element.parent
             element.in_sentence = element.parent.has_text or element.parent.in_sentence

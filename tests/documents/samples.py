@@ -246,5 +246,5 @@ KINDS = {
     "vtt": (vtt, subtitle_structure),
     "po": (po, po_structure),
     "json": (catalogue, catalogue_structure),
-    "word-part": (word, word_structure),
+    "docx": (word, word_structure),
 }

@@ -75,7 +75,7 @@ def test_the_format_follows_the_extension_unless_it_is_named():
         (b"a: b", "a.yaml", None, "--format"),
         (b"%PDF-1.7", "a", None, "not text"),
         (b"one\ntwo three four five\0", "a.txt", None, "Line 2 .* zero byte"),
-        (b"a", "a.txt", "word-part", "no format"),
+        (b"a", "a.txt", "word", "no format"),
     ],
 )
 def test_what_would_be_mangled_is_refused(content, name, format, cause):

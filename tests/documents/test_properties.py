@@ -43,7 +43,7 @@ def test_an_identity_translator_gives_back_every_byte(format):
 
 def test_a_translation_of_the_same_shape_leaves_all_markup_where_it_was(format):
     def shape(text):
-        if format == "word-part":
+        if format == "docx":
             return [
                 (letter.lower(), style)
                 for words, style in styled(text)
@@ -108,7 +108,7 @@ def test_alignment_counts_in_the_document_as_read_and_as_written(format):
     assert rendered.text == translate(text, format, reversing)
     words = [(text[slice(*a)], rendered.text[slice(*b)]) for a, b in rendered.alignment]
     plain = [(source, target) for source, target in words if source.isalpha()]
-    assert len(plain) > 10 or format == "word-part"
+    assert len(plain) > 10 or format == "docx"
     assert all(source.upper() == target for source, target in plain)
 
 
@@ -126,7 +126,7 @@ def test_damaged_documents_are_translated_or_refused_with_a_message(format):
         try:
             unchanged = translate(text, format, identity)
         except InputError as error:
-            assert format in ("po", "json", "word-part"), error
+            assert format in ("po", "json", "docx"), error
         else:
             assert unchanged == text or format == "po"
             assert render(text, format, hostile(seed), alignment=True).text
@@ -141,7 +141,7 @@ def test_a_document_can_be_parsed_in_one_process_and_rendered_in_another(format)
 
 
 def one_long_passage(format, size):
-    if format == "word-part":
+    if format == "docx":
         return word_part((run("a ") + run("b ", "<w:i/>")) * size)
     frames = {"po": 'msgid "@"\nmsgstr ""', "json": '["@"]', "html": "@", "markdown": "@"}
     return frames.get(format, "00:01.000 --> 00:02.000\n@").replace("@", "a <i>b</i> c " * size)

@@ -4,7 +4,7 @@ import zipfile
 import docx
 import pytest
 
-from phraseattn.inference.documents import WORD_PART, LimitError
+from phraseattn.inference.documents import LimitError
 from phraseattn.inference.documents.files import read_file
 from phraseattn.model.errors import InputError
 from tests.documents.samples import archive, field, run, styled, word_part
@@ -87,13 +87,13 @@ def test_only_the_text_counts_towards_a_limit_on_characters(report):
     ],
 )
 def test_what_is_translated(paragraph, expected):
-    assert texts(word_part(paragraph), WORD_PART) == expected
-    assert texts(translate(word_part(paragraph), WORD_PART), WORD_PART) == [text.upper() for text in expected]
+    assert texts(word_part(paragraph), "docx") == expected
+    assert texts(translate(word_part(paragraph), "docx"), "docx") == [text.upper() for text in expected]
 
 
 def test_a_long_link_does_not_lend_its_look_to_the_words_around_it():
     text = word_part(run("é ") + f"<w:hyperlink>{run('the long link', '<w:u/>')}</w:hyperlink>" + run("."))
-    assert list(styled(translate(text, WORD_PART, reversing))) == [
+    assert list(styled(translate(text, "docx", reversing))) == [
         ("LINK LONG THE", "u hyperlink"),
         (" É.", ""),
     ]
@@ -136,4 +136,4 @@ def test_what_is_not_a_sound_word_document_is_refused(report):
 )
 def test_unsound_xml_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):
-        texts(text, WORD_PART)
+        texts(text, "docx")

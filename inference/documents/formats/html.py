@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from phraseattn.inference.documents import Options
-from phraseattn.inference.documents.html_scanner import scan_html
+from phraseattn.inference.documents.formats.html_scanner import scan_html
 from phraseattn.inference.documents.template import Template
-from phraseattn.inference.documents.tokens import Escape, Kind, Token, named_kind, relocate, scan
+from phraseattn.inference.documents.tokens import Escape, Role, Token, named_role, relocate, scan
 
 
 def _names(names: str) -> frozenset[str]:
@@ -64,13 +64,13 @@ def parse(text: str, options: Options) -> Template:
 
 def read_entity(match: re.Match[str]) -> Token:
     if match.lastgroup:
-        return named_kind(match)
+        return named_role(match)
     character = html.unescape(match[0])
     if character == match[0]:  # an entity that only the document knows, or a bare ampersand as in R&D
-        return Token(Kind.ATOM if character.endswith(";") else Kind.TEXT, *match.span(), character)
+        return Token(Role.ATOM if character.endswith(";") else Role.TEXT, *match.span(), character)
     if not character.strip(" \t\r\n\f"):
-        return Token(Kind.BOUNDARY if character.strip(" ") else Kind.SPACE, *match.span())
-    return Token(Kind.SPELLED, *match.span(), character)
+        return Token(Role.BOUNDARY if character.strip(" ") else Role.SPACE, *match.span())
+    return Token(Role.SPELLED, *match.span(), character)
 
 
 def _escape_unquoted(text: str) -> str:
@@ -123,21 +123,21 @@ class HtmlReader:
             if event == "text" and self.translating:
                 yield from scan(_IN_TEXT, read_entity, text, start, end)
             elif event == "text":
-                kind = Kind.ORNAMENT if self._counts["svg"] else Kind.ATOM
-                yield Token(Kind.POINT if self._open[-1][0] in _UNSEEN else kind, start, end)
+                role = Role.ORNAMENT if self._counts["svg"] else Role.ATOM
+                yield Token(Role.POINT if self._open[-1][0] in _UNSEEN else role, start, end)
             elif event == "other":
-                yield Token(Kind.ATOM if text.startswith(("<?", "<![C"), start) else Kind.POINT, start, end)
+                yield Token(Role.ATOM if text.startswith(("<?", "<![C"), start) else Role.POINT, start, end)
             elif event == "unfinished":
                 message = (
                     f"The markup {text[start : start + 20]!r} never ends, so all after it stays as it is."
                 )
                 self.template.warnings.append(("unfinished_markup", message))
-                yield Token(Kind.BOUNDARY, start, end)
+                yield Token(Role.BOUNDARY, start, end)
             elif name == "br":
                 yield from _line_break(text, start, end)
             elif event == "end":
                 self._end((name,), ())
-                yield Token(Kind.BOUNDARY if name in _BOUNDARIES else Kind.CLOSE, start, end, name)
+                yield Token(Role.BOUNDARY if name in _BOUNDARIES else Role.CLOSE, start, end, name)
             else:
                 is_empty = event == "empty" or name in _VOID
                 self._start(name, is_empty, text, start, end, add)
@@ -200,21 +200,21 @@ def _is_prose(element: str, attribute: str, values: dict[str, str]) -> bool:
 
 def _start_tag(name: str, is_empty: bool, text: str, start: int, end: int) -> Iterator[Token]:
     if name in _BOUNDARIES:
-        yield Token(Kind.BOUNDARY, start, end)
+        yield Token(Role.BOUNDARY, start, end)
     elif is_empty:
-        yield Token(Kind.POINT if name in ("wbr", "source") else Kind.ORNAMENT, start, end)
+        yield Token(Role.POINT if name in ("wbr", "source") else Role.ORNAMENT, start, end)
     else:
         # As in <span>Price</span><span>Free</span>, which a style sheet sets apart.
         before = text[max(start - len(name) - 4, 0) : start]
         if before[:1].islower() and before[1:] == f"</{name}>" and text[end : end + 1].isupper():
-            yield Token(Kind.BOUNDARY, start, start)
-        yield Token(Kind.OPEN, start, end, name, standalone=name not in _STYLING)
+            yield Token(Role.BOUNDARY, start, start)
+        yield Token(Role.OPEN, start, end, name, standalone=name not in _STYLING)
 
 
 def _line_break(text: str, start: int, end: int) -> Iterator[Token]:
     """A sentence goes on after <br> only in lower case. Addresses and verses have a line each."""
     if (following := _GOES_ON.match(text, end)) and following[1].islower():
-        yield Token(Kind.SPACE, start, start)
-        yield Token(Kind.POINT, start, end)
+        yield Token(Role.SPACE, start, start)
+        yield Token(Role.POINT, start, end)
     else:
-        yield Token(Kind.BOUNDARY, start, end)
+        yield Token(Role.BOUNDARY, start, end)

@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token as Node
 
 from phraseattn.inference.documents import Options
-from phraseattn.inference.documents.html import HtmlReader, escape_text
-from phraseattn.inference.documents.markdown_inline import SEPARATORS, InlineReader
+from phraseattn.inference.documents.formats.html import HtmlReader, escape_text
+from phraseattn.inference.documents.formats.markdown_inline import SEPARATORS, InlineReader
 from phraseattn.inference.documents.template import Template
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")

@@ -9,10 +9,10 @@ from babel.messages.plurals import PLURALS
 from babel.plural import to_gettext
 
 from phraseattn.inference.documents import Options
-from phraseattn.inference.documents.gettext_entries import Entry, decode, encode, read_entries
+from phraseattn.inference.documents.formats.gettext_entries import Entry, decode, encode, read_entries
+from phraseattn.inference.documents.merging import Piece
 from phraseattn.inference.documents.messages import MalformedMessage, Message, add_message, placeholders
 from phraseattn.inference.documents.template import Template
-from phraseattn.inference.documents.writing import Piece
 from phraseattn.inference.segments import Span
 
 _RULE = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=\s*([^;\n]{1,500})")
@@ -60,7 +60,7 @@ def _is_empty(text: str, span: Span) -> bool:
 def _fill(
     template: Template, entry: Entry, plurals: _Plurals, line_end: str
 ) -> list[tuple[Span, list[Piece]]]:
-    """An empty msgstr becomes a copy of its msgid, in which the passages are translated."""
+    """An empty msgstr becomes a copy of its msgid, in which the units are translated."""
     text = template.source
     kept = [None if _is_empty(text, span) else text[slice(*span)] for span in entry.translations]
     messages = [decode(text, span, frozenset(entry.flags)) for span in entry.ids]

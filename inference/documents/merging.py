@@ -1,4 +1,4 @@
-"""Puts the markup back into one translated passage."""
+"""Puts the markup back into one translated unit."""
 
 import re
 from bisect import bisect_left
@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from math import inf
 
-from phraseattn.inference.documents.passage import Mark, Passage
-from phraseattn.inference.documents.placing import place
-from phraseattn.inference.documents.tokens import Escape, Kind, Token
+from phraseattn.inference.documents.tokens import Escape, Role, Token
+from phraseattn.inference.documents.units import Inline, Unit
+from phraseattn.inference.placing import place
 from phraseattn.inference.segments import OBJECT, Span, TranslatedSegment
 
 Piece = str | Span
@@ -22,29 +22,27 @@ _REACH = 24
 """How many characters a line end moves to follow the punctuation or the tag that it followed before."""
 
 
-def is_usable(passage: Passage, translation: TranslatedSegment) -> bool:
+def is_usable(unit: Unit, translation: TranslatedSegment) -> bool:
     """Whether there is a text, with a place of its own for every atom."""
     landings = set(translation.protected)
     return (
         bool(translation.text.strip())
-        and len(landings) == len(translation.protected) == len(passage.atoms)
+        and len(landings) == len(translation.protected) == len(unit.atoms)
         and all(translation.text[start:end] == OBJECT for start, end in landings)
     )
 
 
-def write(
-    passage: Passage, translation: TranslatedSegment, cuts: Collection[int]
-) -> list[tuple[Piece, Span]]:
+def merge(unit: Unit, translation: TranslatedSegment, cuts: Collection[int]) -> list[tuple[Piece, Span]]:
     """The pieces, each with the span of the translation that it stands for. None reaches across a cut."""
     text = _LINE_END.sub(" ", translation.text)
-    spans = place(passage.marks, passage.segment, translation) if passage.marks else []
-    stand_ins = _atoms(passage, translation) | _wraps(passage, text, spans) | _spelled(passage, text)
-    stand_ins |= _outer_spaces(passage, text)
+    spans = place(unit.inlines, unit.segment, translation) if unit.inlines else []
+    stand_ins = _atoms(unit, translation) | _wraps(unit, text, spans) | _spelled(unit, text)
+    stand_ins |= _outer_spaces(unit, text)
     stops = sorted({*cuts, *stand_ins, *(position + 1 for position in stand_ins)})
-    gaps = _gaps(passage, translation)
+    gaps = _gaps(unit, translation)
     pieces: list[tuple[Piece, Span]] = []
-    position, escape, opening = 0, passage.escape, passage.opening
-    for until, tag, next_escape in [*_tags(passage, spans, text), (len(text), "", escape)]:
+    position, escape, opening = 0, unit.escape, unit.opening
+    for until, tag, next_escape in [*_tags(unit, spans, text), (len(text), "", escape)]:
         for stop in [*stops[bisect_left(stops, position + 1) : bisect_left(stops, until)], until]:
             if position < stop:
                 if (piece := stand_ins.get(position)) is None:
@@ -59,19 +57,19 @@ def write(
     return pieces
 
 
-def _atoms(passage: Passage, translation: TranslatedSegment) -> dict[int, Piece]:
+def _atoms(unit: Unit, translation: TranslatedSegment) -> dict[int, Piece]:
     landings = [start for start, _ in translation.protected]
-    ordered = [index for index, atom in enumerate(passage.atoms) if atom.kind is Kind.ORDERED]
+    ordered = [index for index, atom in enumerate(unit.atoms) if atom.role is Role.ORDERED]
     for index, landing in zip(ordered, sorted(landings[index] for index in ordered), strict=True):
         landings[index] = landing
-    return {landing: (atom.start, atom.end) for landing, atom in zip(landings, passage.atoms, strict=True)}
+    return {landing: (atom.start, atom.end) for landing, atom in zip(landings, unit.atoms, strict=True)}
 
 
-def _gaps(passage: Passage, translation: TranslatedSegment) -> set[int]:
+def _gaps(unit: Unit, translation: TranslatedSegment) -> set[int]:
     """Where an atom in delimiters touches a word, and so needs a space."""
     return {
         edge
-        for atom, (start, end) in zip(passage.atoms, translation.protected, strict=True)
+        for atom, (start, end) in zip(unit.atoms, translation.protected, strict=True)
         for edge, neighbour in ((start, start - 1), (end, end))
         if atom.spare and _is_word(translation.text[neighbour : neighbour + 1])
     }
@@ -81,35 +79,35 @@ def _is_word(character: str) -> bool:
     return character.isalnum() or character == OBJECT
 
 
-def _outer_spaces(passage: Passage, text: str) -> dict[int, Piece]:
+def _outer_spaces(unit: Unit, text: str) -> dict[int, Piece]:
     """Those that the source lacks are left out, since indentation can be markup."""
-    start = 0 if passage.segment.text[0].isspace() else len(text) - len(text.lstrip())
-    end = len(text) if passage.segment.text[-1].isspace() else len(text.rstrip())
+    start = 0 if unit.segment.text[0].isspace() else len(text) - len(text.lstrip())
+    end = len(text) if unit.segment.text[-1].isspace() else len(text.rstrip())
     return dict.fromkeys([*range(start), *range(end, len(text))], "")
 
 
-def _spelled(passage: Passage, text: str) -> dict[int, Piece]:
-    if not passage.spellings:
+def _spelled(unit: Unit, text: str) -> dict[int, Piece]:
+    if not unit.spellings:
         return {}
-    return {at: passage.spellings[letter] for at, letter in enumerate(text) if letter in passage.spellings}
+    return {at: unit.spellings[letter] for at, letter in enumerate(text) if letter in unit.spellings}
 
 
-def _wraps(passage: Passage, text: str, spans: Sequence[Span]) -> dict[int, Piece]:
+def _wraps(unit: Unit, text: str, spans: Sequence[Span]) -> dict[int, Piece]:
     """The spaces that become line ends, so that the lines have the same proportions as in the source."""
-    if not passage.wraps:
+    if not unit.wraps:
         return {}
-    source = passage.segment.text
+    source = unit.segment.text
     # Where the start of a line matters, a point such as a comment must not come to stand there.
-    points = {start for start, end in spans if start == end and passage.opening}
-    mark_ends = {mark.end: end for mark, (_, end) in zip(passage.marks, spans, strict=True)}
+    points = {start for start, end in spans if start == end and unit.opening}
+    tag_ends = {inline.end: end for inline, (_, end) in zip(unit.inlines, spans, strict=True)}
     spaces = [space.start() for space in _WRAPPABLE.finditer(text) if points.isdisjoint(space.span())]
     wraps: dict[int, Piece] = {}
     free = 0
-    for position, line_end in passage.wraps:
+    for position, line_end in unit.wraps:
         ideal = position * len(text) / len(source)
         ending = source[position - 1]
-        if abs(mark_ends.get(position, -inf) - ideal) < min(_REACH, len(text) / 6):
-            ideal, ending = mark_ends[position], ""
+        if abs(tag_ends.get(position, -inf) - ideal) < min(_REACH, len(text) / 6):
+            ideal, ending = tag_ends[position], ""
         near = bisect_left(spaces, ideal)
         choices = [
             (abs(spaces[index] - ideal) - _worth(text[spaces[index] - 1], ending), index)
@@ -127,13 +125,13 @@ def _worth(ending: str, source_ending: str) -> int:
     return _REACH if ending == source_ending else _REACH // 6
 
 
-def _tags(passage: Passage, spans: Sequence[Span], text: str) -> Iterator[tuple[int, Piece, Escape]]:
+def _tags(unit: Unit, spans: Sequence[Span], text: str) -> Iterator[tuple[int, Piece, Escape]]:
     """In the order of the translation: where each tag goes, and how the text after it is written."""
     children = defaultdict(list)
     for index in sorted(range(len(spans)), key=spans.__getitem__):
-        children[passage.marks[index].parent].append(index)
+        children[unit.inlines[index].parent].append(index)
     stack: list[tuple[Iterator[int], Escape, tuple[int, Piece] | None]] = [
-        (iter(children[-1]), passage.escape, None)
+        (iter(children[-1]), unit.escape, None)
     ]
     last_closed = -1
     while stack:
@@ -144,18 +142,18 @@ def _tags(passage: Passage, spans: Sequence[Span], text: str) -> Iterator[tuple[
                 last_closed = closing[0]
                 yield *closing, stack[-1][1]
             continue
-        mark, (start, end) = passage.marks[child], spans[child]
-        spare = _needs_spare(mark, text, start, end) or (bool(mark.closing) and start == last_closed)
-        escape = mark.opening.escape or escape
-        yield start, _markup(mark.opening, spare), escape
-        if mark.closing:
-            stack.append((iter(children[child]), escape, (end, _markup(mark.closing, spare))))
+        inline, (start, end) = unit.inlines[child], spans[child]
+        spare = _needs_spare(inline, text, start, end) or (bool(inline.closing) and start == last_closed)
+        escape = inline.opening.escape or escape
+        yield start, _markup(inline.opening, spare), escape
+        if inline.closing:
+            stack.append((iter(children[child]), escape, (end, _markup(inline.closing, spare))))
 
 
-def _needs_spare(mark: Mark, text: str, start: int, end: int) -> bool:
+def _needs_spare(inline: Inline, text: str, start: int, end: int) -> bool:
     """Delimiters are sure to be read as such only around something, and outside a word."""
     around = text[start - 1 : start] + text[end : end + 1]
-    return bool(mark.closing) and (start == end or any(map(_is_word, around)))
+    return bool(inline.closing) and (start == end or any(map(_is_word, around)))
 
 
 def _markup(tag: Token, spare: bool) -> Piece:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from phraseattn.inference.documents import Options
-from phraseattn.inference.documents.html import escape_text, read_entity
+from phraseattn.inference.documents.formats.html import escape_text, read_entity
 from phraseattn.inference.documents.template import Template
-from phraseattn.inference.documents.tokens import Kind, Token, named_kind, scan
+from phraseattn.inference.documents.tokens import Role, Token, named_role, scan
 from phraseattn.model.errors import InputError
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
@@ -26,13 +26,13 @@ _PATTERNS = {"srt": re.compile(_MARKUP), "vtt": re.compile(_MARKUP + r"|&#?\w{1,
 
 def parse(text: str, options: Options) -> Template:
     template = Template(text, options)
-    is_vtt = options.format == "vtt"
+    is_vtt = options.format.name == "vtt"
     cues = list(_cues(text, is_vtt))
     if not cues and text.strip("\ufeff \t\r\n") and not text.lstrip("\ufeff \t\r\n").startswith("WEBVTT"):
         example = "00:01.000 --> 00:03.000" if is_vtt else "00:00:01,000 --> 00:00:03,000"
         raise InputError(f"The subtitles have no line of times such as {example}: check the format.")
     for start, end in cues:
-        tokens = scan(_PATTERNS[options.format], _read, text, start, end)
+        tokens = scan(_PATTERNS[options.format.name], _read, text, start, end)
         template.add(tokens, escape_text if is_vtt else _escape_srt)
     return template.finish()
 
@@ -57,11 +57,11 @@ def _read(match: re.Match[str]) -> Token:
     if match[0].startswith("&") and not match.lastgroup:
         return read_entity(match)
     if not match["name"]:
-        return named_kind(match)
+        return named_role(match)
     name = match["name"].lower()
     if name in ("v", "br"):
-        return Token(Kind.BOUNDARY, *match.span())
-    return Token(Kind.CLOSE if match[0][1] == "/" else Kind.OPEN, *match.span(), name)
+        return Token(Role.BOUNDARY, *match.span())
+    return Token(Role.CLOSE if match[0][1] == "/" else Role.OPEN, *match.span(), name)
 
 
 def _escape_srt(text: str) -> str:

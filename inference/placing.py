@@ -1,50 +1,65 @@
-"""Puts each inline tag on the words that translate the ones it marked, keeping the tags' nesting."""
+"""Puts each tag on the words that translate the ones it marked, by word alignment, keeping the nesting."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import accumulate, pairwise, takewhile
 
 import regex
 
-from phraseattn.inference.documents.passage import Mark
 from phraseattn.inference.segments import OBJECT, Segment, Span, TranslatedSegment
 
 # A run without spaces, less the punctuation at its ends.
 _WORD = regex.compile(rf"{OBJECT}|[\p{{L}}\p{{N}}](?:[^\s—–{OBJECT}]*[\p{{L}}\p{{N}}\p{{M}}])?")
-# What a word gains a mark. A stranger between two of its words costs it 1.
+# What a word gains a tag. A stranger between two of its words costs it 1.
 _WORD_GAIN, _ATOM_GAIN = 1.5, 4.0
 _SEARCH_RADIUS = 20
 
 
-def place(marks: Sequence[Mark], segment: Segment, translation: TranslatedSegment) -> list[Span]:
-    """Each mark's span in the translation: inside its parent's, and apart from its siblings'."""
+@dataclass(slots=True)
+class Tag:
+    """Anything that belongs to a span of the source or, unless it is a pair, to a point in it."""
+
+    start: int
+    end: int
+    parent: int = -1
+    """The index of the tag that encloses this one."""
+    is_pair: bool = True
+    is_link: bool = False
+
+
+def place(tags: Sequence[Tag], segment: Segment, translation: TranslatedSegment) -> list[Span]:
+    """Each tag's span in the translation: inside its parent's, and apart from its siblings'.
+
+    The tags are in the source's order. Without alignment, each keeps its share of the text.
+    """
     words = _Words(segment, translation)
     families = defaultdict(list)
-    for index, mark in enumerate(marks):
-        families[mark.parent].append(index)
+    for index, tag in enumerate(tags):
+        families[tag.parent].append(index)
     ranges = {-1: (0, len(words.spans))}  # counted in words
     spans = {-1: (0, len(translation.text))}
     for parent in sorted(families):
-        family = {index: marks[index] for index in families[parent]}
+        family = {index: tags[index] for index in families[parent]}
         claims = _share_out(words, family, *ranges[parent])
         ranges |= dict.fromkeys(family, (0, 0)) | claims
         low, high = spans[parent]
         covered = sorted(claims, key=claims.__getitem__)
         for index in covered:
-            start, end = words.cover(marks[index], *claims[index])
+            start, end = words.cover(tags[index], *claims[index])
             spans[index] = max(start, low), min(end, high)
             low = spans[index][1]
         taken = [spans[index] for index in covered]
         low = spans[parent][0]
-        for index, mark in family.items():
+        for index, tag in family.items():
             if index not in claims:
-                low = min(max(words.point(mark.start), low), high)
+                low = min(max(words.point(tag.start), low), high)
                 before = bisect_left(taken, (low, 0)) - 1
                 if before >= 0 and low < taken[before][1]:
                     low = taken[before][1]
                 spans[index] = low, low
-    return [spans[index] for index in range(len(marks))]
+    return [spans[index] for index in range(len(tags))]
 
 
 class _Words:
@@ -70,14 +85,14 @@ class _Words:
         self.origins = [origin for origin, _, _ in self.votes]
         self.voters = sorted({word: origin for origin, word, _ in self.votes}.values())
 
-    def best_range(self, mark: Mark, low: int, high: int) -> tuple[float, int, int]:
-        """The run of words that gains the mark most: its gain, its first word and the one after its last."""
-        votes = self.votes[bisect_left(self.origins, mark.start) : bisect_left(self.origins, mark.end)]
+    def best_range(self, tag: Tag, low: int, high: int) -> tuple[float, int, int]:
+        """The run of words that gains the tag most: its gain, its first word and the one after its last."""
+        votes = self.votes[bisect_left(self.origins, tag.start) : bisect_left(self.origins, tag.end)]
         best, gain, first, after = (0.0, low, low), 0.0, low, low
         for word, worth in sorted({word: worth for _, word, worth in votes if low <= word < high}.items()):
             gain -= word - after
             # A link must not take in a foreign atom, which may be a link itself.
-            if gain <= 0 or (mark.opening.standalone and self.has_atom(after, word)):
+            if gain <= 0 or (tag.is_link and self.has_atom(after, word)):
                 gain, first = 0.0, word
             gain, after = gain + worth, word + 1
             if gain > best[0]:
@@ -87,17 +102,17 @@ class _Words:
     def has_atom(self, first: int, after: int) -> bool:
         return self.atoms_before[after] > self.atoms_before[first]
 
-    def nearest(self, mark: Mark) -> int:
-        """The word whose origin is closest to the mark."""
-        middle = (mark.start + mark.end) / 2
+    def nearest(self, tag: Tag) -> int:
+        """The word whose origin is closest to the tag."""
+        middle = (tag.start + tag.end) / 2
         at = bisect_left(self.origins, middle)
         around = self.votes[max(at - 1, 0) : at + 1]
         return min(around, key=lambda vote: abs(vote[0] - middle))[1] if around else 0
 
-    def cover(self, mark: Mark, first: int, after: int) -> Span:
-        """These words, with the punctuation beside them if the mark held punctuation at that end."""
+    def cover(self, tag: Tag, first: int, after: int) -> Span:
+        """These words, with the punctuation beside them if the tag held punctuation at that end."""
         start, end = self.spans[first][0], self.spans[after - 1][1]
-        held = self.source[mark.start : mark.end].strip()
+        held = self.source[tag.start : tag.end].strip()
         before = self.text[max(start - len(held), 0) : start]
         leading, trailing = _edge(held), _edge(held[::-1])
         return start - _shared(leading[::-1], before[::-1]), end + _shared(
@@ -145,9 +160,9 @@ def _is_punctuation(character: str) -> bool:
     return bool(character) and not (character.isalnum() or character.isspace() or character == OBJECT)
 
 
-def _share_out(words: _Words, family: dict[int, Mark], low: int, high: int) -> dict[int, tuple[int, int]]:
+def _share_out(words: _Words, family: dict[int, Tag], low: int, high: int) -> dict[int, tuple[int, int]]:
     """Gives siblings their runs of words, the surest first. Only where words run out does one get none."""
-    wishes = {index: words.best_range(mark, low, high) for index, mark in family.items() if mark.closing}
+    wishes = {index: words.best_range(tag, low, high) for index, tag in family.items() if tag.is_pair}
     owners: dict[int, int] = {}
     claims: dict[int, tuple[int, int]] = {}
     for index in sorted(wishes, key=lambda index: -wishes[index][0]):

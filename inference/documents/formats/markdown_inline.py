@@ -3,16 +3,15 @@
 import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token as Node
 
-from phraseattn.inference.documents.grouping import pair
-from phraseattn.inference.documents.html import HtmlReader
-from phraseattn.inference.documents.tokens import Escape, Kind, Token, named_kind, relocate, scan
+from phraseattn.inference.documents.formats.html import HtmlReader
+from phraseattn.inference.documents.tokens import Escape, Role, Token, named_role, relocate, scan
+from phraseattn.inference.documents.units import settle
 
 Rule = Callable[[StateInline, bool], bool]
 
@@ -71,12 +70,7 @@ class InlineReader:
         escape: Escape,
         opening: Escape | None = None,
     ) -> None:
-        tokens = list(self._tokens(nodes, content, offsets, escape))
-        closings = pair(tokens)
-        paired = {*closings, *closings.values()}
-        for index, token in enumerate(tokens):
-            if token.kind in (Kind.OPEN, Kind.CLOSE) and index not in paired and not token.spare:
-                tokens[index] = replace(token, kind=Kind.ORDERED)  # such as <name> in a command's usage
+        tokens = settle(list(self._tokens(nodes, content, offsets, escape)))
         self._html.template.add(tokens, escape, opening)
 
     def _tokens(
@@ -103,27 +97,27 @@ class InlineReader:
 
     def _text(self, content: str, start: int, end: int) -> Iterator[Token]:
         if not self._html.translating and start < end:
-            return iter([Token(Kind.ATOM, start, end)])
-        return scan(_IN_TEXT, named_kind, content, start, end)
+            return iter([Token(Role.ATOM, start, end)])
+        return scan(_IN_TEXT, named_role, content, start, end)
 
 
 def _token(node: Node, content: str, start: int, end: int) -> Token:
-    kind = Kind.OPEN if node.nesting > 0 else Kind.CLOSE
+    role = Role.OPEN if node.nesting > 0 else Role.CLOSE
     if node.type == "text_special" and node.content.strip("\t\r\n"):
-        return Token(Kind.SPELLED, start, end, node.content)
+        return Token(Role.SPELLED, start, end, node.content)
     if node.type.startswith("link") and node.markup != "autolink":
         # `[words]` finds its target by its words, so they have to stay as its label.
-        label = _shortcut_label(node, content) if kind is Kind.CLOSE else None
+        label = _shortcut_label(node, content) if role is Role.CLOSE else None
         markup = f"][{' '.join(label.split())}]" if label else None
-        return Token(kind, start, end, "link", markup=markup, standalone=True)
+        return Token(role, start, end, "link", markup=markup, standalone=True)
     if node.type.startswith(("em_", "strong_", "s_")):
-        spare = f"<{node.tag}>" if kind is Kind.OPEN else f"</{node.tag}>"
-        return Token(kind, start, end, node.markup, spare=spare)
+        spare = f"<{node.tag}>" if role is Role.OPEN else f"</{node.tag}>"
+        return Token(role, start, end, node.markup, spare=spare)
     if node.type == "verbatim" and content[start] == "]":  # a link whose target is a template
-        return Token(Kind.CLOSE, start, end)
+        return Token(Role.CLOSE, start, end)
     if node.type == "hardbreak" or content.startswith(("{%", "$$"), start):
-        return Token(Kind.BOUNDARY, start, end)
-    return Token(Kind.ORNAMENT if node.type == "image" else Kind.ATOM, start, end)
+        return Token(Role.BOUNDARY, start, end)
+    return Token(Role.ORNAMENT if node.type == "image" else Role.ATOM, start, end)
 
 
 def _shortcut_label(node: Node, content: str) -> str | None:

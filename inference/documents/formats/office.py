@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from phraseattn.inference.documents import LimitError, Options
+from phraseattn.inference.documents.formats.xml import Element, read_paragraphs
 from phraseattn.inference.documents.template import Template
-from phraseattn.inference.documents.tokens import Escape, Kind, Token
-from phraseattn.inference.documents.word_xml import Element, read_paragraphs
+from phraseattn.inference.documents.tokens import Escape, Role, Token
 from phraseattn.inference.segments import Rendered, Segment, TranslatedSegment
 
 _CONTAINERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo")
@@ -57,7 +57,7 @@ def parse(text: str, options: Options) -> WordPart:
 
     def add(paragraph: Element) -> None:
         tokens = _tokens(template.source, paragraph.children)
-        for is_boundary, stretch in groupby(tokens, lambda token: token.kind is Kind.BOUNDARY):
+        for is_boundary, stretch in groupby(tokens, lambda token: token.role is Role.BOUNDARY):
             if not is_boundary and (usual := _usual_run(found := list(stretch))):
                 template.add(_mark_formatting(found, usual), usual)
 
@@ -103,27 +103,27 @@ def _tokens(source: str, elements: list[Element]) -> Iterator[Token]:
         if index in fields:
             separator, last = fields[index]
             if separator and "HYPERLINK" in source[element.start : elements[separator].start]:
-                yield Token(Kind.OPEN, element.start, elements[separator].end, "field", standalone=True)
+                yield Token(Role.OPEN, element.start, elements[separator].end, "field", standalone=True)
                 field_ends.add(last)
                 index = separator
             else:  # Word computes its text: a page number, a date or a citation
-                yield Token(Kind.ATOM, element.start, elements[last].end)
+                yield Token(Role.ATOM, element.start, elements[last].end)
                 index = last
         elif index in field_ends:
-            yield Token(Kind.CLOSE, element.start, element.end, "field")
+            yield Token(Role.CLOSE, element.start, element.end, "field")
         elif element.name == "r":
             yield _run_token(source, element)
         elif element.name in _CONTAINERS and (content := _content(element)):
             content = _content(content[0]) if element.name == "sdt" else content
             if content:
-                yield Token(Kind.OPEN, element.start, content[0].start, element.name, standalone=True)
+                yield Token(Role.OPEN, element.start, content[0].start, element.name, standalone=True)
                 yield from _tokens(source, content)
-                yield Token(Kind.CLOSE, content[-1].end, element.end, element.name)
+                yield Token(Role.CLOSE, content[-1].end, element.end, element.name)
             else:
-                yield Token(Kind.POINT, element.start, element.end)
+                yield Token(Role.POINT, element.start, element.end)
         else:
             is_seen = element.name in ("", "fldSimple")
-            yield Token(Kind.ATOM if is_seen else Kind.POINT, element.start, element.end)
+            yield Token(Role.ATOM if is_seen else Role.POINT, element.start, element.end)
         index += 1
 
 
@@ -152,16 +152,16 @@ def _run_token(source: str, run: Element) -> Token:
     content = _content(run)
     names = {child.name for child in content}
     if names != {"t"}:
-        kind = Kind.POINT if names.issubset(_UNSEEN) else Kind.ORNAMENT
-        return Token(Kind.BOUNDARY if names.intersection(_BOUNDARIES) else kind, run.start, run.end)
+        role = Role.POINT if names.issubset(_UNSEEN) else Role.ORNAMENT
+        return Token(Role.BOUNDARY if names.intersection(_BOUNDARIES) else role, run.start, run.end)
     text = re.sub(r"[\t\r\n]", " ", "".join(content[0].text))
     properties = source[run.inner_start : content[0].start]
     if not text.strip(" "):  # several spaces are a layout, or a line to write on
-        return Token((Kind.POINT, Kind.SPACE, Kind.BOUNDARY)[min(len(text), 2)], run.start, run.end)
+        return Token((Role.POINT, Role.SPACE, Role.BOUNDARY)[min(len(text), 2)], run.start, run.end)
     if _VERBATIM.search(properties):
-        return Token(Kind.ATOM, run.start, run.end)
+        return Token(Role.ATOM, run.start, run.end)
     return Token(
-        Kind.TEXT, run.start, run.end, text, escape=_Run(run.prefix and f"{run.prefix}:", properties)
+        Role.TEXT, run.start, run.end, text, escape=_Run(run.prefix and f"{run.prefix}:", properties)
     )
 
 
@@ -170,7 +170,7 @@ def _usual_run(tokens: list[Token]) -> Escape | None:
     lengths: Counter[tuple[bool, Escape]] = Counter()
     depth = 0
     for token in tokens:
-        depth += (token.kind is Kind.OPEN) - (token.kind is Kind.CLOSE)
+        depth += (token.role is Role.OPEN) - (token.role is Role.CLOSE)
         if token.escape:
             lengths[depth <= 0, token.escape] += len(token.text)
     return max(lengths, key=lambda key: (key[0], lengths[key]))[1] if lengths else None
@@ -184,13 +184,13 @@ def _look(run: Escape | None) -> str:
 def _mark_formatting(tokens: list[Token], usual: Escape) -> Iterator[Token]:
     """Puts a pair of empty tags around each stretch that looks different from the usual text."""
     plain = look = _look(usual)
-    for token in [*tokens, Token(Kind.BOUNDARY, tokens[-1].end, tokens[-1].end)]:
-        wanted = plain if token.kind in (Kind.OPEN, Kind.CLOSE, Kind.BOUNDARY) else look
-        if token.kind is Kind.TEXT and (token.text.strip(" .,;:!?") or _look(token.escape) == plain):
+    for token in [*tokens, Token(Role.BOUNDARY, tokens[-1].end, tokens[-1].end)]:
+        wanted = plain if token.role in (Role.OPEN, Role.CLOSE, Role.BOUNDARY) else look
+        if token.role is Role.TEXT and (token.text.strip(" .,;:!?") or _look(token.escape) == plain):
             wanted = _look(token.escape)
         if wanted != look and look != plain:
-            yield Token(Kind.CLOSE, token.start, token.start, "run", markup="")
+            yield Token(Role.CLOSE, token.start, token.start, "run", markup="")
         if wanted not in (look, plain):
-            yield Token(Kind.OPEN, token.start, token.start, "run", markup="", escape=token.escape)
+            yield Token(Role.OPEN, token.start, token.start, "run", markup="", escape=token.escape)
         look = wanted
         yield token
