@@ -90,9 +90,9 @@ def test_without_a_build_of_these_sources_the_reference_serves(monkeypatch):
 @pytest.mark.parametrize(
     ("quota", "threads"), [("250000 100000", 2), ("50000 100000", 1), ("max 100000", 16)]
 )
-def test_a_container_quota_limits_the_threads(tmp_backend, quota, threads):
-    (tmp_backend / "cpu.max").write_text(quota + "\n")
-    assert library.core_limit(tmp_backend / "cpu.max") == threads
+def test_a_container_quota_limits_the_threads(tmp_path, quota, threads):
+    (tmp_path / "cpu.max").write_text(quota + "\n")
+    assert library.core_limit(tmp_path / "cpu.max") == threads
 
 
 def test_an_absent_gpu_is_an_error():
