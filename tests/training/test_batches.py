@@ -5,6 +5,7 @@ from contextlib import closing
 
 import numpy
 import pytest
+import torch
 
 from phraseattn.model.config import Direction, NetworkConfig
 from phraseattn.model.errors import InputError
@@ -14,6 +15,7 @@ from phraseattn.training.data import batches
 from phraseattn.training.data.batches import PADDING_LABEL, Batcher, BatchStream, Position, bucket_widths
 from phraseattn.training.data.store import Example, ExampleStore
 from phraseattn.training.data.subwords import PieceSplitter, learn_vocabulary
+from phraseattn.training.loop.cpu import micro_batches
 from phraseattn.training.recipe import load_recipe
 from phraseattn.training.toy import toy_pairs
 
@@ -74,9 +76,13 @@ def test_a_pass_holds_every_example_once(fixed_shapes, store, vocabulary, monkey
         read = labels[:, 1:] != PADDING_LABEL
         assert (target[:, 1:][read] == labels[:, :-1][read]).all()
         assert not fixed_shapes or source.shape == target.shape in [(400 // w, w) for w in bucket_widths(64)]
-    assert fixed_shapes or sum(batch.tokens for batch in found) > 0.9 * sum(
-        batch.labels.size for batch in found
-    )
+
+
+def test_micro_batches_have_little_padding_on_either_side(store, vocabulary):
+    found = first_pass(stream(store, vocabulary))
+    parts = [part for batch in found for part in micro_batches([*map(torch.from_numpy, batch)], 100, False)]
+    assert sum(batch.tokens for batch in found) > 0.9 * sum(labels.numel() for *_, labels in parts)
+    assert sum(batch.lengths.sum() for batch in found) > 0.9 * sum(source.numel() for source, *_ in parts)
 
 
 def test_long_examples_are_left_out_and_never_cut(store, vocabulary):

@@ -197,5 +197,5 @@ def test_a_checkpoint_of_format_1_still_resumes(tmp_path):
     shutil.copy(FIXTURE / CHECKPOINT, tmp_path)
     corpora = FIXTURE / "train.tsv", FIXTURE / "valid.tsv"
     summary = train(load_recipe(FIXTURE / "recipe.toml"), ["en-vi"], *corpora, tmp_path, device="cpu")
-    assert (summary.steps, summary.target_tokens) == (20, 2657)
+    assert (summary.steps, summary.target_tokens) == (20, 2852)
     assert log(tmp_path)[-1]["valid_loss"] == pytest.approx(3.710, abs=0.01)

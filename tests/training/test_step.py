@@ -12,6 +12,7 @@ from torch.utils._pytree import tree_leaves
 from phraseattn.model.config import Direction
 from phraseattn.training.data.batches import PADDING_LABEL, Batcher
 from phraseattn.training.data.store import Example
+from phraseattn.training.loop.cpu import PredrawnDropout
 from phraseattn.training.loop.distributed import Group
 from phraseattn.training.loop.graphs import Rehearser
 from phraseattn.training.loop.loss import loss_and_gradient
@@ -70,7 +71,7 @@ def batches(model, fixed_shapes=True):
 
 def take_steps(model, device="cpu", settings=SETTINGS, **attributes):
     stepper = Stepper(copy.deepcopy(model.network).to(device), settings, Group(torch.device(device)))
-    vars(stepper).update(attributes)
+    vars(stepper).update({"fixed_shapes": True} | attributes)
     losses = []
     for number, batch in enumerate(batches(model)):
         stepper.step(batch, number, 1e-3 * (number + 1))
@@ -184,6 +185,39 @@ def test_micro_batches_add_up_to_the_whole():
     model = toy_model()
     parts = take_steps(model, settings=dataclasses.replace(SETTINGS, micro_batch_tokens=40))
     assert parts[0] == pytest.approx(take_steps(model)[0], rel=1e-5)
+
+
+@pytest.mark.parametrize("architecture", ["phraseattn", "learning-phrase", "rnnsearch"])
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.02)])
+def test_the_cpus_trimmed_micro_batches_follow_whole_float32_ones(architecture, precision, tolerance):
+    model = toy_model(architecture, encoder_layers=1, decoder_layers=1)
+    settings = dataclasses.replace(SETTINGS, micro_batch_tokens=40, precision=precision)
+    found, expected = take_steps(model, settings=settings, fixed_shapes=False)[0], take_steps(model)[0]
+    assert found == pytest.approx(expected, rel=tolerance)
+    assert precision == "float32" or found != pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(("instructions", "width"), [(True, 128), (True, 32), (False, 128)])
+def test_a_cpu_takes_bfloat16_where_that_is_faster(instructions, width, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: instructions)
+    network = toy_model(width=width, encoder_layers=1, decoder_layers=1).network
+    stepper = Stepper(network, SETTINGS, Group(torch.device("cpu")))
+    assert stepper.mixed_precision == stepper.optimiser.bfloat16 == (instructions and width == 128)
+
+
+def test_predrawn_dropout_keeps_the_mean_and_follows_the_seed():
+    ones = torch.ones(300, 200, requires_grad=True)
+
+    def dropped(seed, training=True):
+        torch.manual_seed(seed)
+        with PredrawnDropout():
+            return torch.nn.functional.dropout(ones, 0.2, training)
+
+    first = dropped(0)
+    assert set(first.unique().tolist()) == {0, 1.25} and first.mean().item() == pytest.approx(1, abs=0.01)
+    assert torch.equal(first, dropped(0)) and torch.equal(dropped(0, training=False), ones)
+    assert ((first == 0) & (dropped(1) == 0)).float().mean() == pytest.approx(0.2**2, abs=0.005)
+    assert torch.equal(torch.autograd.grad(first.sum(), ones)[0], first)
 
 
 @pytest.mark.cuda

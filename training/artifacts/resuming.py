@@ -29,7 +29,7 @@ _FIXED = (
 _IDLE_WHEN_FINISHED = (
     *BUDGETS,
     *("validations", "validation_sentences", "checkpoint_seconds"),
-    *("micro_batch_tokens", "cuda_graphs", "compile", "workers"),
+    *("micro_batch_tokens", "precision", "cuda_graphs", "compile", "workers"),
 )
 
 

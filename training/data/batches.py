@@ -76,6 +76,12 @@ def bucket_widths(longest: int) -> list[int]:
     return [*(width for width in widths if width < longest), longest]
 
 
+def rounded_length(lengths: Integers) -> Integers:
+    """Up to an even number below 32, a multiple of 4 below 64, of 8 below 128, and so on."""
+    unit = 2 ** numpy.log2(lengths.clip(min=16) / 8).astype(numpy.int64)
+    return -(-lengths // unit) * unit
+
+
 class Batcher:
     """With `fixed_shapes` batches have a few shapes, for CUDA graphs; without, the least padding."""
 
@@ -98,8 +104,10 @@ class Batcher:
     def batches(self, source: _Side, target: _Side, starts: Integers) -> Iterator[Batch]:
         """Longest first. Examples with a side longer than the model's limit are left out."""
         longest = numpy.maximum(source.lengths, target.lengths)
-        # Equal targets side by side waste no logits, which are most of a small model's work.
-        order = numpy.lexsort((source.lengths, longest if self.widths else target.lengths))[::-1]
+        # Neighbours are alike in both lengths: targets rise in one bucket of sources, and fall in the next.
+        buckets = numpy.unique(rounded_length(source.lengths), return_inverse=True)[1]
+        keys = (source.lengths, longest) if self.widths else (target.lengths * (-1) ** buckets, buckets)
+        order = numpy.lexsort(keys)[::-1]
         order = order[longest[order] <= self.config.max_length]
         while len(order):
             rows, source_width, target_width = self._shape(source, target, order[: self.tokens])

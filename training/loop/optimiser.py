@@ -26,16 +26,18 @@ def learning_rate(settings: TrainingSettings, steps: int, progress: float) -> fl
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """GPUs before Ampere, like most CPUs, are faster in float32."""
-    return device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+    """Whether it has instructions for it. GPUs before Ampere and older CPUs only emulate it, slowly."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def orthogonalise(matrices: Tensor) -> Tensor:
+def orthogonalise(matrices: Tensor, bfloat16: bool = False) -> Tensor:
     """Five Newton–Schulz steps bring the singular values of each of [n, rows, columns] near 1."""
     tall = matrices.shape[1] > matrices.shape[2]
     x = matrices.mT if tall else matrices
     x = x / (torch.linalg.matrix_norm(x, keepdim=True) + 1e-7)
-    x = x.bfloat16() if has_bfloat16(x.device) else x
+    x = x.bfloat16() if bfloat16 else x
     for _ in range(5):  # Keller Jordan's coefficients
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
@@ -56,8 +58,9 @@ class Optimiser:
     Gradients and moments lie in flat buffers, so that an update is a few large kernels.
     """
 
-    def __init__(self, network: nn.Module, settings: TrainingSettings) -> None:
+    def __init__(self, network: nn.Module, settings: TrainingSettings, bfloat16: bool = False) -> None:
         self.settings = settings
+        self.bfloat16 = bfloat16
         hidden: dict[torch.Size, dict[str, nn.Parameter]] = {}
         others = {}
         for name, parameter in network.named_parameters():
@@ -122,7 +125,7 @@ class Optimiser:
         for stack in self._stacks:
             matrices = self.gradient[stack.span].view(-1, *stack.shape)
             # This gives the update AdamW's usual size, so that one rate serves both.
-            matrices.copy_(orthogonalise(matrices)).mul_(0.2 * math.sqrt(max(stack.shape)))
+            matrices.copy_(orthogonalise(matrices, self.bfloat16)).mul_(0.2 * math.sqrt(max(stack.shape)))
 
     def _adam_direction(self) -> None:
         gradient, mean = self.gradient[self._adam], self._mean[self._adam]

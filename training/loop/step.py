@@ -1,6 +1,7 @@
 """One training step. The CPU calls the very functions that a GPU captures in graphs."""
 
 from collections import deque
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,6 +13,7 @@ from phraseattn.model.networks.network import Network
 from phraseattn.model.networks.rnnsearch import RNNSearch
 from phraseattn.model.networks.transformer import Layer
 from phraseattn.training.data.batches import PADDING_LABEL, Batch
+from phraseattn.training.loop import cpu
 from phraseattn.training.loop.distributed import Group
 from phraseattn.training.loop.graphs import GraphRecorder, Rehearser, Work
 from phraseattn.training.loop.loss import logit_chunks, loss_and_gradient
@@ -33,9 +35,9 @@ class Stepper:
         self.settings = settings
         self.group = group
         self.device = network.device
-        self.optimiser = Optimiser(network, settings)
+        self.mixed_precision = _uses_bfloat16(network, settings)
+        self.optimiser = Optimiser(network, settings, self.mixed_precision)
         self.fixed_shapes = self.device.type == "cuda" or settings.compile
-        self.mixed_precision = has_bfloat16(self.device)
         self.recorder: GraphRecorder | Rehearser | None = Rehearser() if settings.compile else None
         if self.device.type == "cuda" and settings.cuda_graphs:
             self.recorder = GraphRecorder(self.device)
@@ -104,11 +106,17 @@ class Stepper:
         return loss
 
     def _backward(self, *batch: Tensor) -> None:
-        source, _, target, _ = batch
-        tokens = self.settings.micro_batch_tokens or (4096 if self.device.type == "cpu" else None)
-        rows = max(1, tokens // max(source.shape[1], target.shape[1])) if tokens else len(source)
-        for part in zip(*(tensor.split(rows) for tensor in batch), strict=True):
-            self._add_gradients(*part)
+        tokens = self.settings.micro_batch_tokens
+        tokens = tokens or (cpu.MICRO_BATCH_TOKENS if self.device.type == "cpu" else batch[0].numel())
+        if self.fixed_shapes:
+            rows = max(1, tokens // batch[0].shape[1])
+            for part in zip(*(tensor.split(rows) for tensor in batch), strict=True):
+                self._add_gradients(*part)
+        else:
+            attention = cpu.attention_as_products() if self.mixed_precision else nullcontext()
+            with cpu.PredrawnDropout(), attention:
+                for trimmed in cpu.micro_batches(batch, tokens, few_shapes=self.mixed_precision):
+                    self._add_gradients(*trimmed)
         self.optimiser.collect_gradients()
 
     def _add_gradients(self, source: Tensor, lengths: Tensor, target: Tensor, labels: Tensor) -> None:
@@ -176,6 +184,13 @@ class Stepper:
         for module in self.network.modules():
             if isinstance(module, Layer):
                 module.compile(dynamic=False)
+
+
+def _uses_bfloat16(network: Network, settings: TrainingSettings) -> bool:
+    if settings.precision != "auto":
+        return settings.precision == "bfloat16"
+    # A CPU would spend longer compiling a narrow network's products than computing them.
+    return has_bfloat16(network.device) and (network.device.type == "cuda" or network.config.width >= 128)
 
 
 def _in_turn(*works: Work) -> None:
