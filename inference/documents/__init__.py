@@ -4,6 +4,7 @@ To add a format, give it a row in `_TABLE` and a module in `formats/` with a fun
 """
 
 import importlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from phraseattn.inference.segments import Document
@@ -14,6 +15,31 @@ MAX_NESTING = 256
 
 class LimitError(InputError):
     """A document that is nested more deeply, or unpacks to more, than is allowed."""
+
+
+@dataclass(frozen=True)
+class TagPolicy:
+    """What the elements of XML or HTML mean for a sentence. Names are in lower case, with their prefixes."""
+
+    ignored: frozenset[str] = frozenset()
+    """Copied with all that is in them."""
+    splitting: frozenset[str] = frozenset()
+    """No sentence crosses their tags."""
+    inline: frozenset[str] = frozenset()
+    """Sentences always cross their tags."""
+    outline: bool = True
+    """Whether any other XML element splits sentences if it is outside running text, as <title> is."""
+
+    @classmethod
+    def of(
+        cls,
+        ignored: Iterable[str] = (),
+        splitting: Iterable[str] = (),
+        inline: Iterable[str] = (),
+        outline: bool = True,
+    ) -> "TagPolicy":
+        first, second, third = (frozenset(map(str.lower, names)) for names in (ignored, splitting, inline))
+        return cls(first, second, third, outline)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +57,7 @@ class Format:
     """Finds the encoding that a file states for itself."""
     parts: str = ""
     """For a ZIP archive, matches the names of the files in it that hold text. Each of them is one text."""
+    policy: TagPolicy = TagPolicy()
 
 
 _XML = r"""<\?xml\s[^<>]*?encoding\s*=\s*["']([\w:.-]+)"""
@@ -42,6 +69,7 @@ _DOCX = r"word/(document|header|footer|footnotes|endnotes|comments)\d*\.xml"
 _TABLE = (
     Format("text", (".txt",), "text/plain", "text"),
     Format("html", (".html", ".htm", ".xhtml"), "text/html", "html", declaration=_HTML),
+    Format("xml", (), "application/xml", "xml", declaration=_XML),
     Format("markdown", (".md", ".markdown"), "text/markdown", "markdown"),
     Format("srt", (".srt",), "application/x-subrip", "subtitles"),
     Format("vtt", (".vtt",), "text/vtt", "subtitles"),

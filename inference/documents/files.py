@@ -26,7 +26,6 @@ _BINARY = (
     b"\x89PNG",
     b"\xff\xd8\xff",
 )
-_WORD_TEXT = re.compile(r"<(?:[\w.-]+:)?t(?: [^<>]*)?>([^<]*)")
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,8 @@ class File:
     texts: list[str]
     """What to translate."""
     format: Format
+    characters: int
+    """The size that a limit on characters applies to: of an Office document, only the text."""
     _archive: bytes = b""
     _part_names: tuple[str, ...] = ()
 
@@ -41,13 +42,6 @@ class File:
     def media_type(self) -> str:
         kind = self.format.media_type
         return kind if self._archive or kind == "application/json" else f"{kind}; charset=utf-8"
-
-    @property
-    def characters(self) -> int:
-        """The size that a limit on characters applies to: of a Word document, only the text."""
-        if self._archive:
-            return sum(len(found[1]) for text in self.texts for found in _WORD_TEXT.finditer(text))
-        return len(self.texts[0])
 
     def write(self, translations: Sequence[str]) -> bytes:
         """The file with these in place of `texts`, in UTF-8."""
@@ -79,9 +73,13 @@ def read_file(
 ) -> File:
     chosen = get_format(choose_format(name, format))
     if not chosen.parts:
-        return File([_decode(_checked(content), chosen, encoding)], chosen)
+        text = _decode(_checked(content), chosen, encoding)
+        return File([text], chosen, len(text))
+    from phraseattn.inference.documents.formats.office import count_characters
+
     parts = read_parts(content, chosen, max_unpacked)
-    return File([_decode(part, chosen, None) for part in parts.values()], chosen, content, tuple(parts))
+    texts = [_decode(part, chosen, None) for part in parts.values()]
+    return File(texts, chosen, sum(map(count_characters, texts)), content, tuple(parts))
 
 
 def read_lines(chunks: Iterable[bytes], encoding: str | None = None) -> Iterator[list[str]]:

@@ -91,6 +91,12 @@ def test_what_is_translated(paragraph, expected):
     assert texts(translate(word_part(paragraph), "docx"), "docx") == [text.upper() for text in expected]
 
 
+@pytest.mark.parametrize("text", ["<![CDATA[one two]]>", "one<!-- a --> two", "&#111;ne<?a?> two"])
+def test_text_counts_however_it_is_written(text):
+    file = read_file(archive({"word/document.xml": word_part(run(text))}), "a.docx")
+    assert file.characters == 7 and texts(file.texts[0], "docx") == ["one two"]
+
+
 def test_a_long_link_does_not_lend_its_look_to_the_words_around_it():
     text = word_part(run("é ") + f"<w:hyperlink>{run('the long link', '<w:u/>')}</w:hyperlink>" + run("."))
     assert list(styled(translate(text, "docx", reversing))) == [
@@ -131,7 +137,7 @@ def test_what_is_not_a_sound_word_document_is_refused(report):
     [
         (word_part(run("a"))[:-3], "damaged"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "document type"),
-        ("<a>" * 300, "nested"),
+        ("<a>" * 300 + "</a>" * 300, "nested"),
     ],
 )
 def test_unsound_xml_is_refused(text, cause):

@@ -62,6 +62,15 @@ def parse(text: str, options: Options) -> Template:
     return template.finish()
 
 
+def read_text(text: str, start: int, end: int) -> Iterator[Token]:
+    return scan(_IN_TEXT, read_entity, text, start, end)
+
+
+def warn_unfinished(template: Template, text: str, start: int) -> None:
+    message = f"The markup {text[start : start + 20]!r} never ends, so all after it stays as it is."
+    template.warnings.append(("unfinished_markup", message))
+
+
 def read_entity(match: re.Match[str]) -> Token:
     if match.lastgroup:
         return named_role(match)
@@ -92,6 +101,8 @@ class HtmlReader:
         self.template = template
         self._open: list[tuple[str, bool]] = []
         self._counts: Counter[str] = Counter()
+        self._policy = template.options.format.policy
+        self._boundaries = _BOUNDARIES - self._policy.inline | self._policy.splitting
 
     @property
     def translating(self) -> bool:
@@ -121,27 +132,24 @@ class HtmlReader:
         for event, name, start, end in scan_html(text[first:last]):
             start, end = first + start, first + end
             if event == "text" and self.translating:
-                yield from scan(_IN_TEXT, read_entity, text, start, end)
+                yield from read_text(text, start, end)
             elif event == "text":
                 role = Role.ORNAMENT if self._counts["svg"] else Role.ATOM
                 yield Token(Role.POINT if self._open[-1][0] in _UNSEEN else role, start, end)
             elif event == "other":
                 yield Token(Role.ATOM if text.startswith(("<?", "<![C"), start) else Role.POINT, start, end)
             elif event == "unfinished":
-                message = (
-                    f"The markup {text[start : start + 20]!r} never ends, so all after it stays as it is."
-                )
-                self.template.warnings.append(("unfinished_markup", message))
+                warn_unfinished(self.template, text, start)
                 yield Token(Role.BOUNDARY, start, end)
             elif name == "br":
                 yield from _line_break(text, start, end)
             elif event == "end":
                 self._end((name,), ())
-                yield Token(Role.BOUNDARY if name in _BOUNDARIES else Role.CLOSE, start, end, name)
+                yield Token(Role.BOUNDARY if name in self._boundaries else Role.CLOSE, start, end, name)
             else:
                 is_empty = event == "empty" or name in _VOID
                 self._start(name, is_empty, text, start, end, add)
-                yield from _start_tag(name, is_empty, text, start, end)
+                yield from self._start_tag(name, is_empty, text, start, end)
 
     def _start(
         self,
@@ -161,17 +169,34 @@ class HtmlReader:
         ]
         values = {item[1].lower(): item[item.lastindex or 0].lower() for item in reversed(found)}
         translating = self.translating or values.get("translate") in ("yes", "")
-        if values.get("translate") == "no" or "notranslate" in values.get("class", "").split():
+        is_marked = values.get("translate") == "no" or "notranslate" in values.get("class", "").split()
+        if is_marked or name in self._policy.ignored:
             translating = False
         for item in found:
             if translating and _is_prose(name, item[1].lower(), values):
                 value = item.lastindex or 0
-                add(scan(_IN_TEXT, read_entity, text, *item.span(value)), _ESCAPES[value])
+                add(read_text(text, *item.span(value)), _ESCAPES[value])
         if not is_empty:
             is_verbatim = name in _UNSEEN or (name in _VERBATIM and values.get("translate") != "yes")
             self._open.append((name, translating and not is_verbatim))
             self._counts[name] += 1
             self.template.options.check_nesting(len(self._open))
+
+    def _start_tag(self, name: str, is_empty: bool, text: str, start: int, end: int) -> Iterator[Token]:
+        if name in self._boundaries:
+            yield Token(Role.BOUNDARY, start, end)
+        elif is_empty:
+            role = Role.ATOM if name in self._policy.ignored else Role.ORNAMENT
+            yield Token(Role.POINT if name in ("wbr", "source") else role, start, end)
+        else:
+            standalone = name not in _STYLING and name not in self._policy.inline
+            # As in <span>Price</span><span>Free</span>, which a style sheet sets apart.
+            before = text[max(start - len(name) - 4, 0) : start]
+            if before[:1].islower() and before[1:] == f"</{name}>" and text[end : end + 1].isupper():
+                yield Token(Role.BOUNDARY, start, start)
+            yield Token(Role.OPEN, start, end, name, standalone=standalone)
+            if name in self._policy.ignored:  # a word even if it is empty, as a placeholder is
+                yield Token(Role.ATOM, end, end)
 
     def _end(self, names: Iterable[str], limits: Iterable[str]) -> None:
         """Ends the innermost open element of these names, unless one of the limits is open inside it."""
@@ -196,19 +221,6 @@ def _is_prose(element: str, attribute: str, values: dict[str, str]) -> bool:
     if attribute == "label":
         return element in ("optgroup", "option", "track")
     return attribute in _PROSE_ATTRIBUTES
-
-
-def _start_tag(name: str, is_empty: bool, text: str, start: int, end: int) -> Iterator[Token]:
-    if name in _BOUNDARIES:
-        yield Token(Role.BOUNDARY, start, end)
-    elif is_empty:
-        yield Token(Role.POINT if name in ("wbr", "source") else Role.ORNAMENT, start, end)
-    else:
-        # As in <span>Price</span><span>Free</span>, which a style sheet sets apart.
-        before = text[max(start - len(name) - 4, 0) : start]
-        if before[:1].islower() and before[1:] == f"</{name}>" and text[end : end + 1].isupper():
-            yield Token(Role.BOUNDARY, start, start)
-        yield Token(Role.OPEN, start, end, name, standalone=name not in _STYLING)
 
 
 def _line_break(text: str, start: int, end: int) -> Iterator[Token]:

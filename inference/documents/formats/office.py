@@ -1,27 +1,39 @@
 """The XML inside DOCX. A paragraph is translated across its runs, whose formatting follows the words."""
 
-import html
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from xml.parsers import expat
 
-from phraseattn.inference.documents import LimitError, Options
-from phraseattn.inference.documents.formats.xml import Element, read_paragraphs
+from phraseattn.inference.documents import LimitError, Options, TagPolicy
+from phraseattn.inference.documents.formats.xml import Element, check, escape, read_elements
 from phraseattn.inference.documents.template import Template
 from phraseattn.inference.documents.tokens import Escape, Role, Token
 from phraseattn.inference.segments import Rendered, Segment, TranslatedSegment
+from phraseattn.model.errors import InputError
 
-_CONTAINERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo")
-_BOUNDARIES = ("tab", "ptab", "br", "cr", "fldChar", "instrText")
-_UNSEEN = ("lastRenderedPageBreak", "softHyphen", "footnoteReference", "endnoteReference", "commentReference")
+_NAMESPACES = (
+    "http://schemas.openxmlformats.org/wordprocessingml/2006/main",
+    "http://purl.oclc.org/ooxml/wordprocessingml/main",
+)
+_POLICY = TagPolicy.of(
+    ignored=[
+        "lastRenderedPageBreak",
+        "softHyphen",
+        "footnoteReference",
+        "endnoteReference",
+        "commentReference",
+    ],
+    splitting=["tab", "ptab", "br", "cr", "fldChar", "instrText"],
+    inline=["hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo"],
+)
 _VERBATIM = re.compile(r'vertAlign [^>]*"su|rStyle [^>]*(?:Code|Verbatim)')
 # Word splits a run for these, though the text looks the same.
 _INVISIBLE_PROPERTIES = re.compile(
     r'<[\w:]*(?:lang|noProof|rFonts [\w:]*hint="\w*" ?/)\b[^<>]*>|</?[\w:]*rPr/?>'
 )
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _FIELD_PART = re.compile(r'fldCharType="(\w+)"')
 _MAX_GROWTH = 8
 
@@ -34,7 +46,7 @@ class _Run:
     properties: str
 
     def __call__(self, text: str) -> str:
-        w, text = self.prefix, html.escape(_NOT_IN_XML.sub("", text), quote=False)
+        w, text = self.prefix, escape(text)
         return f'<{w}r>{self.properties}<{w}t xml:space="preserve">{text}</{w}t></{w}r>'
 
 
@@ -53,23 +65,56 @@ class WordPart:
 
 
 def parse(text: str, options: Options) -> WordPart:
+    count_characters(text)
     template = Template(_split_runs(text, options), options)
-
-    def add(paragraph: Element) -> None:
+    for paragraph in _paragraphs(template.source, options):
         tokens = _tokens(template.source, paragraph.children)
         for is_boundary, stretch in groupby(tokens, lambda token: token.role is Role.BOUNDARY):
             if not is_boundary and (usual := _usual_run(found := list(stretch))):
                 template.add(_mark_formatting(found, usual), usual)
-
-    read_paragraphs(template.source, options, add)
     return WordPart(text, template.finish())
+
+
+def count_characters(source: str) -> int:
+    """The length of a part's text, however it is written. A part that is not sound XML is refused."""
+    count = depth = 0
+
+    def step(name: str, change: int) -> None:
+        nonlocal depth
+        depth += change * (name == "t" or name.endswith(":t"))
+
+    def add(text: str) -> None:
+        nonlocal count
+        count += len(text) * (depth > 0)
+
+    def refuse_doctype(*_: object) -> None:
+        """Office never writes one, and its entities could expand without bound."""
+        raise InputError("The document has a document type declaration: open it and save it again.")
+
+    def listen(parser: expat.XMLParserType) -> None:
+        parser.StartElementHandler = lambda name, _: step(name, 1)
+        parser.EndElementHandler = lambda name: step(name, -1)
+        parser.CharacterDataHandler = add
+        parser.StartDoctypeDeclHandler = refuse_doctype
+
+    check(source, "document", listen)
+    return count
+
+
+def _paragraphs(source: str, options: Options) -> Iterator[Element]:
+    """A text box comes before the paragraph that holds it. Elements of other namespaces lose their names."""
+    for element in read_elements(source, options):
+        if element.namespace not in _NAMESPACES:
+            element.name = ""
+        elif element.name == "p":
+            yield element
+            element.children.clear()
 
 
 def _split_runs(source: str, options: Options) -> str:
     """Gives each text a run of its own, where Word has put it in one with a tab, a break or the like."""
     seams: list[tuple[int, str]] = []
-
-    def find_seams(paragraph: Element) -> None:
+    for paragraph in _paragraphs(source, options):
         elements = list(paragraph.children)
         while elements:
             element = elements.pop()
@@ -79,8 +124,6 @@ def _split_runs(source: str, options: Options) -> str:
             elif any(child.name == "t" for child in content):
                 seam = source[element.inner_end : element.end] + source[element.start : content[0].start]
                 seams.extend((child.start, seam) for child in content[1:])
-
-    read_paragraphs(source, options, find_seams)
     if sum(len(seam) for _, seam in seams) > _MAX_GROWTH * len(source):
         raise LimitError("The Word document's runs are too large to be split: open it and save it again.")
     parts, position = [], 0
@@ -91,7 +134,7 @@ def _split_runs(source: str, options: Options) -> str:
 
 
 def _content(element: Element) -> list[Element]:
-    return [child for child in element.children if not child.name.endswith("Pr")]
+    return [child for child in element.children if not child.name.endswith("Pr") and child.name[:1] != "#"]
 
 
 def _tokens(source: str, elements: list[Element]) -> Iterator[Token]:
@@ -113,7 +156,7 @@ def _tokens(source: str, elements: list[Element]) -> Iterator[Token]:
             yield Token(Role.CLOSE, element.start, element.end, "field")
         elif element.name == "r":
             yield _run_token(source, element)
-        elif element.name in _CONTAINERS and (content := _content(element)):
+        elif element.name.lower() in _POLICY.inline and (content := _content(element)):
             content = _content(content[0]) if element.name == "sdt" else content
             if content:
                 yield Token(Role.OPEN, element.start, content[0].start, element.name, standalone=True)
@@ -150,19 +193,17 @@ def _fields(source: str, elements: list[Element]) -> dict[int, tuple[int, int]]:
 
 def _run_token(source: str, run: Element) -> Token:
     content = _content(run)
-    names = {child.name for child in content}
+    names = {child.name.lower() for child in content}
     if names != {"t"}:
-        role = Role.POINT if names.issubset(_UNSEEN) else Role.ORNAMENT
-        return Token(Role.BOUNDARY if names.intersection(_BOUNDARIES) else role, run.start, run.end)
-    text = re.sub(r"[\t\r\n]", " ", "".join(content[0].text))
+        role = Role.POINT if names.issubset(_POLICY.ignored) else Role.ORNAMENT
+        return Token(Role.BOUNDARY if names.intersection(_POLICY.splitting) else role, run.start, run.end)
+    text = re.sub(r"[\t\r\n]", " ", content[0].text(source))
     properties = source[run.inner_start : content[0].start]
     if not text.strip(" "):  # several spaces are a layout, or a line to write on
         return Token((Role.POINT, Role.SPACE, Role.BOUNDARY)[min(len(text), 2)], run.start, run.end)
     if _VERBATIM.search(properties):
         return Token(Role.ATOM, run.start, run.end)
-    return Token(
-        Role.TEXT, run.start, run.end, text, escape=_Run(run.prefix and f"{run.prefix}:", properties)
-    )
+    return Token(Role.TEXT, run.start, run.end, text, escape=_Run(run.prefix, properties))
 
 
 def _usual_run(tokens: list[Token]) -> Escape | None:

@@ -1,93 +1,220 @@
-"""Reads the paragraphs of a WordprocessingML file with expat, one at a time and with their positions."""
+"""XML, and the reader that the formats built on it share. A tag policy says what each element means.
 
+The reader keeps positions, which XML libraries do not, and takes sloppy fragments such as `AT&T` or an
+unclosed tag. A format that must be well-formed has expat check it first.
+"""
+
+import html
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
-from phraseattn.inference.documents import Options
+from phraseattn.inference.documents import Options, TagPolicy
+from phraseattn.inference.documents.formats.html import HtmlReader, escape_text, read_text, warn_unfinished
+from phraseattn.inference.documents.template import Template
+from phraseattn.inference.documents.tokens import Role, Token, prose
+from phraseattn.inference.segments import Span
 from phraseattn.model.errors import InputError
 
-_NAMESPACES = (
-    "http://schemas.openxmlformats.org/wordprocessingml/2006/main",
-    "http://purl.oclc.org/ooxml/wordprocessingml/main",
+CDATA, COMMENT, INSTRUCTION, UNFINISHED = "#cdata", "#comment", "#instruction", "#unfinished"
+ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
+
+_MARKUP = re.compile(
+    r"""<(?P<slash>/?)(?P<name>[^\W\d][^\s<>/]*+)(?:(?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+|[^<>]*+)>"""
+    r"|(?P<cdata><!\[CDATA\[.*?\]\]>)|(?P<comment><!--.*?-->|<!(?!--|\[CDATA)(?:[^\[>]++|\[[^\]]*+\])*+>)"
+    r"|(?P<instruction><\?.*?>)|(?P<unfinished><[!?].*)",
+    re.DOTALL,
 )
-_TAG = re.compile(r"""<(?:[^>"']++|"[^"]*"|'[^']*')*+>""")
+_ATTRIBUTE = re.compile(r"""\s([^\s=]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(slots=True)
 class Element:
     name: str
-    """Without its prefix, or empty for an element that is not Word's own."""
-    prefix: str
+    """Without its prefix. Other markup has one of the names above. A stray end tag is a comment."""
     start: int
     inner_start: int
-    inner_end: int = 0
-    end: int = 0
-    text: list[str] = field(default_factory=list)
+    inner_end: int
+    end: int
+    prefix: str = ""
+    """With its colon."""
+    namespace: str = ""
     children: list["Element"] = field(default_factory=list)
 
+    def find(self, name: str) -> "Element | None":
+        return next((child for child in self.children if child.name == name), None)
 
-def read_paragraphs(source: str, options: Options, on_paragraph: Callable[[Element], None]) -> None:
-    """Calls back at each paragraph's end, so for a text box before the paragraph that holds it."""
-    reader = _Reader(source, options, on_paragraph)
-    try:
-        reader.parser.Parse(reader.content, True)
-    except expat.ExpatError as error:
-        raise InputError(f"The Word document is damaged ({error}): open it and save it again.") from None
+    def attributes(self, source: str) -> dict[str, str]:
+        found = _ATTRIBUTE.finditer(source, self.start, self.inner_start)
+        return {item[1]: unescape(item[2] or item[3] or "") for item in found}
+
+    def content(self) -> Iterator["Element | Span"]:
+        """The children, and the stretches of text between them."""
+        position = self.inner_start
+        for child in self.children:
+            if position < child.start:
+                yield position, child.start
+            yield child
+            position = child.end
+        if position < self.inner_end:
+            yield position, self.inner_end
+
+    def text(self, source: str) -> str:
+        return "".join(
+            unescape(source[slice(*part)])
+            if isinstance(part, tuple)
+            else source[part.inner_start : part.inner_end]
+            for part in self.content()
+            if isinstance(part, tuple) or part.name == CDATA
+        )
 
 
-class _Reader:
-    def __init__(self, source: str, options: Options, on_paragraph: Callable[[Element], None]) -> None:
-        self.source, self.options, self.on_paragraph = source, options, on_paragraph
-        self.content = source.encode()
-        self.stack: list[Element] = []
-        self.open_paragraphs = 0
-        self.byte = self.character = 0
-        self.parser = expat.ParserCreate("utf-8", " ")
-        self.parser.namespace_prefixes = True
-        self.parser.StartElementHandler = self.start
-        self.parser.EndElementHandler = self.end
-        self.parser.CharacterDataHandler = self.data
-        self.parser.StartDoctypeDeclHandler = self.refuse_doctype
+def parse(text: str, options: Options) -> Template:
+    template = Template(text, options)
+    root = read_tree(text, options)
+    if root.children and root.children[-1].name == UNFINISHED:
+        warn_unfinished(template, text, root.children[-1].start)
 
-    def position(self) -> int:
-        byte = self.parser.CurrentByteIndex
-        self.character += len(self.content[self.byte : byte].decode())
-        self.byte = byte
-        return self.character
-
-    def tag_end(self, start: int) -> int:
-        tag = _TAG.match(self.source, start)
-        assert tag
-        return tag.end()
-
-    def start(self, full_name: str, attributes: object) -> None:
-        namespace, name, prefix = [*full_name.split(" "), "", ""][:3]
-        start = self.position()
-        element = Element(name if namespace in _NAMESPACES else "", prefix, start, self.tag_end(start))
-        if self.open_paragraphs:
-            self.stack[-1].children.append(element)
-        self.open_paragraphs += element.name == "p"
-        self.stack.append(element)
-        self.options.check_nesting(len(self.stack))
-
-    def end(self, full_name: str) -> None:
-        element = self.stack.pop()
-        if self.source.startswith("/>", element.inner_start - 2):
-            element.inner_end = element.end = element.inner_start
+    def read_cdata(section: Element, in_sentence: bool) -> Iterator[Token]:
+        start, end = section.inner_start, section.inner_end
+        if in_sentence:  # a tag may come to stand among its words, so they are written as ordinary text
+            words = re.sub(r"[ \t\r\n]+", " ", text[start:end])
+            yield Token(Role.TEXT if words else Role.POINT, section.start, section.end, words)
+            return
+        yield Token(Role.BOUNDARY, section.start, section.end)
+        if re.search(r"</\w|<br|&\w+;", text[start:end]):  # HTML, as in a news feed
+            template.add(HtmlReader(template).read(text, range(len(text) + 1), start, end), escape)
         else:
-            element.inner_end = self.position()
-            element.end = self.tag_end(element.inner_end)
-        if element.name == "p":
-            self.open_paragraphs -= 1
-            self.on_paragraph(element)
-            element.children.clear()
+            template.add(prose(text, start, end), escape_cdata)
 
-    def data(self, text: str) -> None:
-        if self.stack[-1].name == "t":
-            self.stack[-1].text.append(text)
+    tokens = read_tokens(text, root, options.format.policy, lambda *span: read_text(text, *span), read_cdata)
+    template.add(tokens, escape)
+    return template.finish()
 
-    def refuse_doctype(self, *_: object) -> None:
-        """Word never writes one, and its entities could expand without bound."""
-        raise InputError("The Word document has a document type declaration: open it and save it again.")
+
+def escape(text: str) -> str:
+    return escape_text(_NOT_IN_XML.sub("", text))
+
+
+def escape_cdata(text: str) -> str:
+    """A `>` that could end the section goes into a new one."""
+    return re.sub(r"(\]\]|\A\]?)>", r"\1]]><![CDATA[>", _NOT_IN_XML.sub("", text))
+
+
+def unescape(text: str) -> str:
+    return ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+
+
+def check(source: str, what: str, on_parser: Callable[[expat.XMLParserType], None] | None = None) -> None:
+    """Refuses what is not well-formed. `on_parser` may add handlers."""
+    parser = expat.ParserCreate("utf-8")
+    parser.DefaultHandler = None  # setting it at all keeps entities from being expanded
+    if on_parser:
+        on_parser(parser)
+    try:
+        parser.Parse(source.encode(errors="replace"), True)
+    except expat.ExpatError as error:
+        raise InputError(f"The {what} is damaged ({error}): correct it, or save it again.") from None
+
+
+def read_tree(source: str, options: Options) -> Element:
+    """An element without a name, which holds all the others."""
+    for root in read_elements(source, options):  # noqa: B007
+        pass
+    return root
+
+
+def read_elements(source: str, options: Options) -> Iterator[Element]:
+    """Each element as it ends, so that the caller may drop its children. The last holds all the others."""
+    root = Element("", 0, 0, len(source), len(source))
+    stack: list[tuple[Element, str, dict[str, str]]] = [(root, "", {})]
+    opened: Counter[str] = Counter()
+
+    def close_down_to(depth: int) -> None:
+        """An element that is never closed counts as empty."""
+        for element, name, _ in stack[depth + 1 :]:
+            stack[depth][0].children += element.children
+            element.children = []
+            opened[name] -= 1
+        del stack[depth + 1 :]
+
+    for tag in _MARKUP.finditer(source):
+        (start, end), name = tag.span(), (tag["name"] or "").lower()
+        parent, _, namespaces = stack[-1]
+        if tag["slash"] and opened[name]:
+            close_down_to(next(at for at in reversed(range(len(stack))) if stack[at][1] == name))
+            element = stack.pop()[0]
+            element.inner_end, element.end = start, end
+            opened[name] -= 1
+            yield element
+        elif tag["cdata"]:
+            parent.children.append(Element(CDATA, start, start + 9, end - 3, end))
+        elif tag["slash"] or not name:
+            parent.children.append(Element(COMMENT if name else f"#{tag.lastgroup}", start, end, end, end))
+        else:
+            prefix, colon, local = tag["name"].rpartition(":")
+            element = Element(local, start, end, end, end, prefix + colon)
+            if "xmlns" in tag[0] and len(namespaces) < 1000:  # bounded, as each element may copy them
+                declared = element.attributes(source).items()
+                namespaces = namespaces | {key[6:]: uri for key, uri in declared if key.startswith("xmlns")}
+            element.namespace = namespaces.get(prefix, "")
+            parent.children.append(element)
+            if source[end - 2] == "/":
+                yield element
+            else:
+                stack.append((element, name, namespaces))
+                opened[name] += 1
+                options.check_nesting(len(stack) - 1)
+    close_down_to(0)
+    yield root
+
+
+def read_tokens(
+    source: str,
+    root: Element,
+    policy: TagPolicy,
+    text: Callable[[int, int], Iterator[Token]],
+    cdata: Callable[[Element, bool], Iterator[Token]],
+) -> Iterator[Token]:
+    """What is inside `root`, as the policy reads it. `cdata` is told if a section stands in running text."""
+
+    def has_text(element: Element) -> bool:
+        spans = (part for part in element.content() if isinstance(part, tuple))
+        return not policy.outline or any(source[start:end].strip("\ufeff \t\r\n") for start, end in spans)
+
+    stack: list[tuple[Iterator[Element | Span], bool, Token | None]] = [
+        (root.content(), has_text(root), None)
+    ]
+    while stack:
+        content, in_sentence, closing = stack[-1]
+        if (part := next(content, None)) is None:
+            stack.pop()
+            yield from [closing] if closing else []
+        elif isinstance(part, tuple):
+            yield from text(*part)
+        elif part.name == CDATA:
+            yield from cdata(part, in_sentence)
+        else:
+            name, is_pair = (part.prefix + part.name).lower(), part.inner_end < part.end
+            is_outline = is_pair and not in_sentence and name not in policy.inline
+            splits = is_outline or name in policy.splitting or name == UNFINISHED
+            tag = source[part.start : part.inner_start]
+            if name in policy.ignored or re.search(r"""[\s:]translate=["']no""", tag):
+                yield _atom(source, part) if not splits else Token(Role.BOUNDARY, part.start, part.end)
+            elif part.inner_start == part.inner_end:
+                role = Role.BOUNDARY if splits else Role.POINT if name == COMMENT else Role.ORNAMENT
+                yield Token(role, part.start, part.end, name)
+            else:
+                yield Token(Role.BOUNDARY if splits else Role.OPEN, part.start, part.inner_start, name)
+                closing = Token(Role.BOUNDARY if splits else Role.CLOSE, part.inner_end, part.end, name)
+                stack.append((part.content(), in_sentence or has_text(part), closing))
+
+
+def _atom(source: str, element: Element) -> Token:
+    """One that stood apart from the words beside it stays apart, as a placeholder must."""
+    beside = source[max(element.start - 1, 0) : element.start] + source[element.end : element.end + 1]
+    spare = None if any(map(str.isalnum, beside)) else " "
+    return Token(Role.ATOM, element.start, element.end, element.name, spare=spare)
