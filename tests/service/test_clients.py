@@ -6,7 +6,7 @@ import deepl
 import pytest
 from libretranslatepy import LibreTranslateAPI
 
-from phraseattn.service.protocols.rewriting import Handling, rewrite
+from phraseattn.service.protocols.rewriting import rewrite
 from tests.server import PATIENCE
 from tests.service.support import EN_VI, KEY, OTHER_KEY, translated
 
@@ -74,6 +74,12 @@ def test_deepl_tags(server):
     )
     split = translate("I love music<cut/>I love my dog", tag_handling="xml", splitting_tags="cut")
     assert split == f"{music}<cut/>{dog}"
+    record = "<đoạn><![CDATA[{}]]></đoạn><đoạn>{}"
+    assert translate(record.format("I love music", "I love my dog") + "</đoạn>", tag_handling="xml") == (
+        record.format(music, dog) + "</đoạn>"
+    )
+    weblate = translate('I have <x id="7"></x> dogs.', tag_handling="xml", ignore_tags="x")
+    assert ' <x id="7"></x> ' in weblate and "chó" in weblate
 
 
 def test_deepl_reads_a_wrapped_sentence_as_one_where_asked(server):
@@ -99,16 +105,13 @@ def test_deepl_reads_a_wrapped_sentence_as_one_where_asked(server):
         "<p>a<br>b",
     ],
 )
-@pytest.mark.parametrize(
-    "handling", [Handling(split_sentences="0"), Handling("xml"), Handling("html", ignore_tags=["b", "br"])]
-)
-def test_rewriting_loses_nothing(text, handling):
-    (rewritten,) = rewrite([text], handling)
+def test_rewriting_loses_nothing(text):
+    (rewritten,) = rewrite([text], True)
     assert rewritten.restore(rewritten.text) == text
 
 
 def test_line_ends_come_back_even_where_the_translation_has_too_few_spaces():
-    (rewritten,) = rewrite(["a\nb\nc\nd"], Handling(split_sentences="nonewlines"))
+    (rewritten,) = rewrite(["a\nb\nc\nd"], True)
     assert (rewritten.text, rewritten.restore("x y")) == ("a b c d", "x\ny\n\n")
 
 

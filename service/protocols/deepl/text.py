@@ -10,12 +10,13 @@ from pydantic import BaseModel, BeforeValidator, Field
 from starlette.responses import JSONResponse, Response
 
 from phraseattn.inference.cancellation import Cancellation
+from phraseattn.inference.documents import TagPolicy, get_format
 from phraseattn.inference.languages import language_name
 from phraseattn.service.core import Service, service_of, warnings_header
 from phraseattn.service.http.errors import Refusal
 from phraseattn.service.http.fields import FORM, JSON, one_of, read_fields, validate
 from phraseattn.service.http.openapi import NEEDS_KEY, takes_body, takes_query
-from phraseattn.service.protocols.rewriting import Handling, rewrite
+from phraseattn.service.protocols.rewriting import rewrite
 from phraseattn.service.routes.schemas import Target, Texts
 
 router = APIRouter(tags=["DeepL"])
@@ -139,19 +140,22 @@ async def deepl_translate(request: Request) -> Response:
     _refuse_what_cannot_be_honoured(asked)
     texts = [asked.text] if isinstance(asked.text, str) else asked.text
     tokens, characters = service.check_texts(texts), sum(map(len, texts))
-    handling = Handling(**{field.name: getattr(asked, field.name) for field in dataclasses.fields(Handling)})
-    nesting = service.settings.max_nesting
+    policy = TagPolicy.of(
+        asked.ignore_tags, asked.splitting_tags, asked.non_splitting_tags, asked.outline_detection
+    )
+    format = dataclasses.replace(get_format(asked.tag_handling or "text"), policy=policy)
+    joins_lines = not asked.tag_handling and asked.split_sentences != "1"
     used = {"model_type_used": asked.model_type.removeprefix("prefer_")} if asked.model_type else {}
 
     def work(cancellation: Cancellation) -> Response:
-        rewritten = service.text_work(cancellation, characters, rewrite, texts, handling, nesting)
+        rewritten = service.text_work(cancellation, characters, rewrite, texts, joins_lines)
         results = service.translate(
             request,
             [item.text for item in rewritten],
             characters,
             source=asked.source_lang or "auto",
             target=asked.target_lang,
-            format="html" if asked.tag_handling else "text",
+            format=format,
             split_sentences=asked.split_sentences != "0",
             cancellation=cancellation,
         )
