@@ -36,7 +36,7 @@ class TrainingSettings:
     batch_tokens: int = 16_000
     """Sentences times padded length in a step, over all processes."""
     micro_batch_tokens: int | None = None
-    """How much of a batch a process takes at once, which sets its memory: all on a GPU, 2,048 on a CPU."""
+    """How much of a batch a process takes at once. If unset, what fits a GPU's memory, or 2,048 on a CPU."""
     precision: Literal["auto", "bfloat16", "float32"] = "auto"
     """Of the matrix products. The weights stay in float32."""
     optimiser: Literal["muon", "adam"] = "muon"

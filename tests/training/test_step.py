@@ -2,6 +2,9 @@
 
 import copy
 import dataclasses
+import gc
+from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import numpy
 import pytest
@@ -12,16 +15,16 @@ from torch.utils._pytree import tree_leaves
 from phraseattn.model.config import Direction
 from phraseattn.training.data.batches import PADDING_LABEL, Batcher
 from phraseattn.training.data.store import Example
+from phraseattn.training.loop import cuda
 from phraseattn.training.loop.cpu import PredrawnDropout
 from phraseattn.training.loop.distributed import Group
-from phraseattn.training.loop.graphs import Rehearser
 from phraseattn.training.loop.loss import loss_and_gradient
 from phraseattn.training.loop.optimiser import Optimiser, learning_rate, orthogonalise
 from phraseattn.training.loop.step import Stepper
 from phraseattn.training.recipe import TrainingSettings
 from tests.toy import ARCHITECTURES, toy_model
 
-SETTINGS = TrainingSettings(steps=10)
+SETTINGS = TrainingSettings(steps=10, batch_tokens=120)
 
 
 class RecordingOnCpu(TorchDispatchMode):
@@ -52,9 +55,13 @@ class RecordingOnCpu(TorchDispatchMode):
                     if old is not None and old.data_ptr() != new.data_ptr():
                         old.data.copy_(new)
 
+    @staticmethod
+    def warm(works):
+        for work in works:
+            work()
+
     @classmethod
     def record(cls, work):
-        work()
         with cls() as recording:
             work()
         return recording.replay
@@ -72,6 +79,7 @@ def batches(model, fixed_shapes=True):
 def take_steps(model, device="cpu", settings=SETTINGS, **attributes):
     stepper = Stepper(copy.deepcopy(model.network).to(device), settings, Group(torch.device(device)))
     vars(stepper).update({"fixed_shapes": True} | attributes)
+    stepper.warm_up({batch.source.shape[1] for batch in batches(model)})
     losses = []
     for number, batch in enumerate(batches(model)):
         stepper.step(batch, number, 1e-3 * (number + 1))
@@ -162,9 +170,40 @@ def test_replaying_recorded_kernels_equals_running_the_step(architecture):
     )
 
 
-def test_a_rehearsal_changes_nothing():
-    model = toy_model(dropout=0.1, encoder_layers=1, decoder_layers=1)
-    torch.testing.assert_close(take_steps(model, recorder=Rehearser()), take_steps(model), rtol=0, atol=0)
+def test_every_bucket_is_warmed_before_any_is_captured_and_nothing_changes():
+    model, calls = toy_model(encoder_layers=1, decoder_layers=1, max_length=24), []
+    stepper = Stepper(model.network, SETTINGS, Group(torch.device("cpu")))
+    stepper.fixed_shapes, before = True, copy.deepcopy(stepper.state())
+    stepper.recorder = SimpleNamespace(
+        warm=lambda works: calls.extend(work() or "warm" for work in works),
+        record=lambda work: calls.append("record"),
+    )
+    stepper.warm_up()
+    assert calls == ["warm"] * 4 + ["record"] * 3  # three buckets, and the update
+    torch.testing.assert_close(stepper.state(), before, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(("free", "rows"), [(10**9, [7]), (100_000, [4, 3]), (10, [2, 2, 2, 1])])
+def test_the_micro_batch_follows_the_free_memory(free, rows, monkeypatch):
+    """On a pretended GPU, where the probe's 96 tokens take 1,000 bytes each."""
+    readings = {"mem_get_info": (free, 0), "memory_allocated": 500, "max_memory_allocated": 96_500}
+    for name in (*readings, "empty_cache", "reset_peak_memory_stats"):
+        monkeypatch.setattr(torch.cuda, name, lambda *_, name=name: readings.get(name))
+    model, seen = toy_model(encoder_layers=1, decoder_layers=1, max_length=32), []
+    stepper = Stepper(model.network, SETTINGS, Group(torch.device("cpu")))
+    stepper.fixed_shapes, stepper.micro_batch_tokens = True, None
+    stepper.warm_up()
+    monkeypatch.setattr(stepper, "_add_gradients", lambda source, *_: seen.append(len(source)))
+    stepper.step(batches(model)[1], 0, 0.0)
+    assert seen == rows
+
+
+def test_no_garbage_is_collected_during_a_capture(monkeypatch):
+    for name in ("graph_pool_handle", "Stream", "CUDAGraph", "graph"):
+        monkeypatch.setattr(torch.cuda, name, MagicMock())
+    collecting = []
+    cuda.GraphRecorder(torch.device("cpu")).record(lambda: collecting.append(gc.isenabled()))
+    assert collecting == [False] and gc.isenabled()
 
 
 def test_a_step_in_two_graphs_as_under_torchrun_equals_one(monkeypatch):

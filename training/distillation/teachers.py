@@ -20,6 +20,7 @@ from phraseattn.model.folder import WEIGHTS, shipped_folders
 from phraseattn.model.importers.hub import hub_name, short_reason
 from phraseattn.model.importers.marian import tags_by_language
 from phraseattn.model.language_codes import short_code
+from phraseattn.training.loop.optimiser import has_bfloat16
 
 Translate = Callable[[Sequence[str]], list[str]]
 
@@ -91,7 +92,7 @@ class _HuggingFace:
         self._most_tokens = min(_MOST_TOKENS, getattr(model.config, "max_position_embeddings", _MOST_TOKENS))
         self._compiled = _compile(name) if device.type == "cpu" else None
         # Not float16, in which T5 overflows.
-        dtype = torch.bfloat16 if device.type == "cuda" and torch.cuda.is_bf16_supported() else torch.float32
+        dtype = torch.bfloat16 if device.type == "cuda" and has_bfloat16(device) else torch.float32
         self._model: Any = None if self._compiled else model.to(device, dtype).eval()
 
     def translate(self, sentences: Sequence[str]) -> list[str]:

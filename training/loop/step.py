@@ -1,6 +1,7 @@
 """One training step. The CPU calls the very functions that a GPU captures in graphs."""
 
 from collections import deque
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -12,10 +13,10 @@ from torch import Tensor
 from phraseattn.model.networks.network import Network
 from phraseattn.model.networks.rnnsearch import RNNSearch
 from phraseattn.model.networks.transformer import Layer
-from phraseattn.training.data.batches import PADDING_LABEL, Batch
-from phraseattn.training.loop import cpu
+from phraseattn.training.data.batches import PADDING_LABEL, Batch, bucket_widths
+from phraseattn.training.loop import cpu, cuda
+from phraseattn.training.loop.cuda import Work
 from phraseattn.training.loop.distributed import Group
-from phraseattn.training.loop.graphs import GraphRecorder, Rehearser, Work
 from phraseattn.training.loop.loss import logit_chunks, loss_and_gradient
 from phraseattn.training.loop.optimiser import Optimiser, has_bfloat16
 from phraseattn.training.recipe import TrainingSettings
@@ -38,9 +39,10 @@ class Stepper:
         self.mixed_precision = _uses_bfloat16(network, settings)
         self.optimiser = Optimiser(network, settings, self.mixed_precision)
         self.fixed_shapes = self.device.type == "cuda" or settings.compile
-        self.recorder: GraphRecorder | Rehearser | None = Rehearser() if settings.compile else None
-        if self.device.type == "cuda" and settings.cuda_graphs:
-            self.recorder = GraphRecorder(self.device)
+        on_gpu = self.device.type == "cuda"
+        self.recorder = cuda.GraphRecorder(self.device) if on_gpu and settings.cuda_graphs else None
+        self.micro_batch_tokens = settings.micro_batch_tokens or (None if on_gpu else cpu.MICRO_BATCH_TOKENS)
+        self._warm = False
         self._scale = torch.zeros((), device=self.device)
         self._loss = torch.zeros((), device=self.device)
         self._graphs: dict[tuple[int, ...], _Graphed] = {}
@@ -57,23 +59,32 @@ class Stepper:
             f"{part}.{name}": tensor for part, tensors in parts.items() for name, tensor in tensors.items()
         }
 
-    def is_ready_for(self, batch: Batch) -> bool:
-        return self.recorder is None or batch.source.shape in self._graphs
-
-    def prepare(self, batch: Batch) -> None:
-        """Captures the step for batches of this shape, leaving the weights and the optimiser as they were."""
-        inputs = self._to_device(batch)
-        backward = partial(self._backward, *inputs)
-        if self.group.size == 1:
-            replay = self._capture(partial(_in_turn, backward, self._update))
-        else:  # the exchange of gradients stays outside the graphs, where any backend can do it
-            replay = self._capture(backward)
-            self._replay_update = self._replay_update or self._capture(self._update)
-        self._graphs[batch.source.shape] = _Graphed(inputs, replay)
+    def warm_up(self, widths: Sequence[int] | None = None) -> None:
+        """Compiles and captures each bucket's step. The weights and the optimiser stay as they were."""
+        self._warm = True
+        if not self.fixed_shapes:
+            return
+        widths = sorted(widths or bucket_widths(self.network.config.max_length), reverse=True)
+        batches = [_empty_batch(self.settings.batch_tokens, width) for width in widths]
+        inputs = {batch.source.shape: self._to_device(batch) for batch in batches}
+        saved = [(tensor, tensor.to("cpu", copy=True)) for tensor in (*self.state().values(), self._loss)]
+        if self.micro_batch_tokens is None:
+            probe = [
+                tensor[: max(2, cuda.PROBE_TOKENS // widths[0])] for tensor in next(iter(inputs.values()))
+            ]
+            fitting = cuda.tokens_that_fit(self.device, partial(self._backward, *probe), probe[0].numel())
+            self.micro_batch_tokens = max(widths[0], fitting)
+        if self.recorder:
+            self._capture(self.recorder, inputs)
+        elif self.settings.compile:  # so that compiling is not timed as training
+            for tensors in inputs.values():
+                self._backward(*tensors)
+        for tensor, before in saved:
+            tensor.copy_(before)
 
     def step(self, batch: Batch, number: int, rate: float) -> None:
-        if not self.is_ready_for(batch):
-            self.prepare(batch)
+        if not self._warm:
+            self.warm_up()
         self.optimiser.rate.fill_(rate)
         self._scale.fill_(1 / batch.tokens)
         self._seed(number)
@@ -106,11 +117,10 @@ class Stepper:
         return loss
 
     def _backward(self, *batch: Tensor) -> None:
-        tokens = self.settings.micro_batch_tokens
-        tokens = tokens or (cpu.MICRO_BATCH_TOKENS if self.device.type == "cpu" else batch[0].numel())
+        tokens = self.micro_batch_tokens or batch[0].numel()
         if self.fixed_shapes:
-            rows = max(1, tokens // batch[0].shape[1])
-            for part in zip(*(tensor.split(rows) for tensor in batch), strict=True):
+            parts = min(len(batch[0]), -(-batch[0].numel() // tokens))
+            for part in zip(*(tensor.tensor_split(parts) for tensor in batch), strict=True):
                 self._add_gradients(*part)
         else:
             attention = cpu.attention_as_products() if self.mixed_precision else nullcontext()
@@ -168,22 +178,28 @@ class Stepper:
             tensors.append(tensor.to(self.device, non_blocking=True))
         return tensors
 
-    def _capture(self, work: Work) -> Work:
-        assert self.recorder is not None
-        tensors = [*self.state().values(), self._loss]
-        saved = [tensor.clone() for tensor in tensors]
-        replay = self.recorder.record(work)
-        for tensor, before in zip(tensors, saved, strict=True):
-            tensor.copy_(before)
-        return replay
+    def _capture(self, recorder: cuda.GraphRecorder, inputs: dict[tuple[int, ...], list[Tensor]]) -> None:
+        works = {shape: partial(self._backward, *tensors) for shape, tensors in inputs.items()}
+        recorder.warm([*works.values(), self._update])
+        alone = self.group.size == 1
+        for shape, work in works.items():
+            replay = recorder.record(partial(_in_turn, work, self._update) if alone else work)
+            self._graphs[shape] = _Graphed(inputs[shape], replay)
+        if not alone:  # the exchange of gradients stays outside the graphs, where any backend can do it
+            self._replay_update = recorder.record(self._update)
 
     def _compile(self) -> None:
-        """Layers of a kind share their compiled code, so this costs far less than the whole network would."""
-        torch._dynamo.config.recompile_limit = 256  # each bucket is compiled for its own shape
-        self._loss_and_gradient = torch.compile(loss_and_gradient, dynamic=False)
+        """Layers of a kind share their compiled code, and so do all buckets."""
+        torch._dynamo.config.recompile_limit = 64  # a few widths still get code of their own
+        self._loss_and_gradient = torch.compile(loss_and_gradient, dynamic=True)
         for module in self.network.modules():
             if isinstance(module, Layer):
-                module.compile(dynamic=False)
+                module.compile(dynamic=True)
+
+
+def _empty_batch(tokens: int, width: int) -> Batch:
+    blank = numpy.zeros((max(1, tokens // width), width), numpy.int64)
+    return Batch(blank, numpy.full(len(blank), width), blank, blank + PADDING_LABEL)
 
 
 def _uses_bfloat16(network: Network, settings: TrainingSettings) -> bool:

@@ -63,6 +63,7 @@ class Trainer:
         batches = self.stream.read(
             Position(progress.window, progress.batch), preparing_workers(settings, self.group)
         )
+        self.stepper.warm_up()
         with closing(batches), self.display.bar(share):
             self._restart_clock()
             while share < 1:
@@ -85,11 +86,6 @@ class Trainer:
 
     def _step(self, batch: Batch, position: Position, passes: float, rate: float) -> None:
         progress = self.progress
-        if not self.stepper.is_ready_for(batch):
-            self.stepper.wait()
-            self._count_time()
-            self.stepper.prepare(batch)
-            self._restart_clock()
         self.stepper.step(batch, progress.steps, rate)
         progress.steps, progress.passes = progress.steps + 1, passes
         progress.window, progress.batch = position
