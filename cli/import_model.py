@@ -8,7 +8,7 @@ from phraseattn.cli.export import Precision
 
 def command(
     name_or_dir: Annotated[
-        str, typer.Argument(help="A name on the hub, such as Helsinki-NLP/opus-mt-en-de, or a folder.")
+        str, typer.Argument(help="A name on the hub, such as google-t5/t5-small, or a folder.")
     ],
     out: Annotated[
         Path | None,
@@ -20,7 +20,15 @@ def command(
     ] = None,
     tag: Annotated[
         list[str] | None,
-        typer.Option(help="The variety to write where a language has several, such as pt_BR. May repeat."),
+        typer.Option(help="The variety to write by default, such as pt-BR or zh-Hant. May repeat."),
+    ] = None,
+    prefix: Annotated[
+        str | None,
+        typer.Option(
+            help="What a T5 model reads before each sentence. It may hold {source}, {target}, "
+            "{source_name} and {target_name}.",
+            show_default="the model's own",
+        ),
     ] = None,
     max_length: Annotated[
         int, typer.Option(min=8, max=1024, help="Longer sentences are split, in tokens.")
@@ -28,8 +36,9 @@ def command(
     precision: Annotated[Precision, typer.Option(help="Of the stored matrices.")] = Precision.float32,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model that DIR holds.")] = False,
 ) -> None:
-    """Convert an OPUS-MT model, or any Hugging Face Marian model, to a model folder."""
-    from phraseattn.model.importers.importing import import_model
+    """Convert an OPUS-MT (Marian), M2M-100, NLLB or T5 model from Hugging Face to a model folder."""
+    from phraseattn.model.importers.importing import import_model, terms
+    from phraseattn.model.language_codes import some
 
     out = out or Path("models") / Path(name_or_dir).resolve().name
     model = import_model(
@@ -37,11 +46,10 @@ def command(
         out,
         directions=direction or (),
         tags=tag or (),
+        prefix=prefix,
         max_length=max_length,
         precision=precision.value,
         overwrite=overwrite,
     )
-    directions = model.config.directions
-    more = f" and {len(directions) - 8:,} more" if len(directions) > 8 else ""
-    typer.echo(f"Wrote {out}, for {', '.join(directions[:8])}{more}. Its README.md gives the terms of use.")
+    typer.echo(f"Wrote {out}, for {some(model.config.directions, 8)}. {terms(model.card)}")
     typer.echo(f"Serve it with: phraseattn serve --model {out}")

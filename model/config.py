@@ -1,5 +1,6 @@
 """What `config.json` holds: the network's shape, the vocabulary's files and the directions."""
 
+import functools
 import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -26,10 +27,30 @@ class Direction(NamedTuple):
 
 
 @dataclass(frozen=True)
+class T5Config:
+    """What only T5 has."""
+
+    head_width: int = 64
+    gated: bool = False
+    """Whether the feed-forward network multiplies its activations by a second projection."""
+    tied_output: bool = True
+    buckets: int = 32
+    max_distance: int = 128
+    """Distances between tokens share one of `buckets` learnt biases; from here on, all share the last."""
+
+    def __post_init__(self) -> None:
+        require(self.head_width >= 1, f"model.t5.head_width must be at least 1, not {self.head_width}.")
+        require(
+            4 <= self.buckets <= min(self.max_distance, 1024),
+            f"model.t5.buckets must be from 4 to 1024, and at most max_distance, not {self.buckets}.",
+        )
+
+
+@dataclass(frozen=True)
 class NetworkConfig:
     """One configuration for every architecture. It is a recipe's `[model]` table."""
 
-    architecture: Literal["transformer", "rnnsearch"] = "transformer"
+    architecture: Literal["transformer", "rnnsearch", "t5"] = "transformer"
     vocabulary_size: int = 8000
     source_vocabulary_size: int | None = None
     """Set only where the source has an embedding table of its own."""
@@ -41,9 +62,14 @@ class NetworkConfig:
     encoder_layers: int = 4
     decoder_layers: int = 4
     norm: Literal["pre", "post"] = "pre"
-    activation: Literal["relu", "swish", "gelu"] = "relu"
+    activation: Literal["relu", "swish", "gelu", "gelu_tanh"] = "relu"
     scale_embeddings: bool = True
     output_bias: bool = False
+    sinusoids: Literal["standard", "fairseq"] = "standard"
+    """fairseq's, which M2M-100 has, begin at position 2 and space their rates differently."""
+    lead_id: int | None = None
+    """A token that the decoder reads before the start token, as M2M-100 reads the end mark."""
+    t5: T5Config | None = None
 
     phrases: Literal["none", "tokens", "ppc", "slots", "dsa"] = "dsa"
     """What the phrase block attends to: no block, the tokens, PPC's phrases, Gaussian slots, or PPC + DSA."""
@@ -76,11 +102,20 @@ class NetworkConfig:
         for name in ("dropout", "attention_dropout", "activation_dropout"):
             require(0 <= getattr(self, name) < 1, f"model.{name} must be at least 0 and below 1.")
         require(self.width % 2 == 0, f"model.width must be even, not {self.width}.")
+        is_t5 = self.architecture == "t5"
+        require((self.t5 is not None) == is_t5, "model.t5 must be set for T5, and for no other architecture.")
+        require(is_t5 or self.activation != "gelu_tanh", "model.activation can be gelu_tanh only in T5.")
+        require(
+            self.lead_id is None or (0 <= self.lead_id < self.vocabulary_size and not self.decoder_phrases),
+            "model.lead_id must be a token's id, and excludes model.decoder_phrases.",
+        )
+        if self.architecture != "transformer":
+            name = "T5" if is_t5 else "RNNsearch"
+            require(self.phrases == "none", f'{name} has no phrase block; set model.phrases to "none".')
         if self.architecture == "rnnsearch":
-            require(self.phrases == "none", 'RNNsearch has no phrase block; set model.phrases to "none".')
             return
         require(
-            self.width % self.heads == 0,
+            is_t5 or self.width % self.heads == 0,
             f"model.width ({self.width}) must be a multiple of model.heads ({self.heads}).",
         )
         require(
@@ -104,23 +139,29 @@ class NetworkConfig:
 
 @dataclass(frozen=True)
 class VocabularyConfig:
-    kind: Literal["sentencepiece", "marian"] = "sentencepiece"
+    kind: Literal["sentencepiece", "marian", "m2m100", "t5"] = "sentencepiece"
     files: tuple[str, ...] = ("vocabulary.model",)
-    """For Marian: the source's and the target's SentencePiece model, then one or two tables of ids."""
+    """One SentencePiece model, or two for Marian. Then, for Marian and M2M-100, the tables of ids."""
     start_id: int | None = None
-    """Marian only: the decoder's first input."""
+    """Marian and T5: the decoder's first input."""
     target_tags: dict[str, str] = field(default_factory=dict, hash=False)
-    """Marian only: for each target language, the piece that begins the source, such as `>>vie<<`."""
+    """The piece that picks each target language and each variety, such as `>>pt_BR<<` for `pt-BR`."""
+    source_tags: dict[str, str] = field(default_factory=dict, hash=False)
+    """M2M-100: the piece that names each source language and each variety."""
+    prefixes: dict[str, str] = field(default_factory=dict, hash=False)
+    """T5: for each direction, the words that come before the source."""
+    output_prefixes: tuple[str, ...] = ()
+    """T5: words that the model writes before a translation, and that are no part of it."""
 
     def __post_init__(self) -> None:
-        counts = (3, 4) if self.kind == "marian" else (1,)
+        counts = {"marian": (3, 4), "m2m100": (2,)}.get(self.kind, (1,))
         require(
             len(self.files) in counts,
             f"vocabulary.files must name {' or '.join(map(str, counts))} file(s), not {len(self.files)}.",
         )
         require(
-            (self.start_id is not None) == (self.kind == "marian"),
-            "vocabulary.start_id must be set for a Marian vocabulary, and for no other.",
+            (self.start_id is not None) == (self.kind in ("marian", "t5")),
+            "vocabulary.start_id must be set for a Marian or a T5 vocabulary, and for no other.",
         )
         for name in self.files:
             require(
@@ -141,6 +182,6 @@ class ModelConfig:
         require(bool(self.name.strip()), "name must not be empty.")
         require(bool(self.pairs), "directions must hold at least one direction, such as en-vi.")
 
-    @property
+    @functools.cached_property
     def pairs(self) -> tuple[Direction, ...]:
         return tuple(Direction.parse(direction) for direction in self.directions)

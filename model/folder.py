@@ -3,28 +3,36 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import safetensors
 import safetensors.torch
 import torch
+from torch.overrides import TorchFunctionMode
 
 from phraseattn.model import weights
 from phraseattn.model.atomic import atomic_file
 from phraseattn.model.config import FORMAT_VERSION, ModelConfig, NetworkConfig
 from phraseattn.model.errors import ModelFolderError
-from phraseattn.model.importers.vocabularies import MarianVocabulary
+from phraseattn.model.importers.vocabularies import IMPORTED_VOCABULARIES
 from phraseattn.model.networks.network import Network
 from phraseattn.model.networks.rnnsearch import RNNSearch
+from phraseattn.model.networks.t5 import T5
 from phraseattn.model.networks.transformer import Transformer
 from phraseattn.model.typed import from_mapping
 from phraseattn.model.vocabulary import JointVocabulary, Vocabulary
 
 CONFIG, WEIGHTS, CARD = "config.json", "weights.safetensors", "README.md"
 
+_NETWORKS: dict[str, Callable[[NetworkConfig], Network]] = {
+    "transformer": Transformer,
+    "rnnsearch": RNNSearch,
+    "t5": T5,
+}
 _FAILURES = (OSError, ValueError, LookupError, RuntimeError, safetensors.SafetensorError)
 
 
@@ -37,7 +45,7 @@ class Model:
 
 
 def build_network(config: NetworkConfig) -> Network:
-    return RNNSearch(config) if config.architecture == "rnnsearch" else Transformer(config)
+    return _NETWORKS[config.architecture](config)
 
 
 def shipped_folders() -> list[Path]:
@@ -88,7 +96,7 @@ def load_config(name_or_folder: str | Path) -> ModelConfig:
         if version is None:
             raise ModelFolderError(
                 f"{path} has no format_version, so this is not a PhraseAttn model; "
-                "convert a Marian model with `phraseattn import`."
+                "convert a Hugging Face model with `phraseattn import`."
             )
         if type(version) is not int or version < 1:
             raise ValueError(f"format_version must be a whole number from 1, not {version!r}")
@@ -123,8 +131,8 @@ def _load_vocabulary(folder: Path, config: ModelConfig, checksums: Mapping[str, 
             _verify(hashlib.sha256(content).hexdigest(), checksums.get(name))
     with reading(folder / CONFIG):
         vocabulary: Vocabulary
-        if config.vocabulary.kind == "marian":
-            vocabulary = MarianVocabulary(files, config.vocabulary, config.model, folder)
+        if imported := IMPORTED_VOCABULARIES.get(config.vocabulary.kind):
+            vocabulary = imported(files, config.vocabulary, config.model, folder)
         else:
             with reading(folder / name):
                 vocabulary = JointVocabulary(content, config.vocabulary)
@@ -144,13 +152,15 @@ def restore_network(config: NetworkConfig, tensors: Mapping[str, torch.Tensor], 
     # A mistyped size must not ask for all of the machine's memory.
     longest = max((size for tensor in tensors.values() for size in tensor.shape), default=0)
     bounds = {"width": longest, "source_vocabulary_size": longest}
-    if config.architecture == "transformer":
+    if config.t5 and config.heads * config.t5.head_width > longest:
+        raise misfit("model.t5.head_width is too large")
+    if config.architecture != "rnnsearch":
         bounds |= {"feed_forward": longest, "encoder_layers": len(tensors), "decoder_layers": len(tensors)}
         bounds |= {} if config.phrases == "none" else {"phrase_feed_forward": longest}
     for name, most in bounds.items():
         if (getattr(config, name) or 0) > most:
             raise misfit(f"model.{name} is too large")
-    with torch.random.fork_rng(devices=[]):  # loading must not disturb a seeded run
+    with torch.random.fork_rng(devices=[]), _Uninitialised():  # loading must not disturb a seeded run
         network = build_network(config)
     wanted = network.state_dict()
     for name in sorted(tensors.keys() | wanted.keys()):
@@ -163,6 +173,15 @@ def restore_network(config: NetworkConfig, tensors: Mapping[str, torch.Tensor], 
             )
     network.load_state_dict(tensors)
     return network.eval()
+
+
+class _Uninitialised(TorchFunctionMode):
+    """Skips the random weights that are about to be replaced, which take seconds in a large model."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__module__", None) == "torch.nn.init":
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **kwargs or {})
 
 
 def _verify(actual: str, recorded: str | None) -> None:

@@ -7,7 +7,7 @@ import random
 import sentencepiece
 import torch
 
-from phraseattn.model.config import ModelConfig, NetworkConfig
+from phraseattn.model.config import ModelConfig, NetworkConfig, T5Config
 from phraseattn.model.folder import Model, build_network
 from phraseattn.model.vocabulary import PLACEHOLDERS, JointVocabulary
 
@@ -19,6 +19,8 @@ ARCHITECTURES = {
     "slot-attention": {"phrases": "slots"},
     "learning-phrase": {"phrases": "ppc", "ppc_activation": "sigmoid", "decoder_phrases": True},
     "post-norm": {"norm": "post", "activation": "swish", "output_bias": True},
+    "m2m100": {"phrases": "none", "sinusoids": "fairseq", "lead_id": 2},
+    "t5": {"architecture": "t5", "phrases": "none", "t5": T5Config(head_width=4, gated=True)},
     "rnnsearch": {"architecture": "rnnsearch", "phrases": "none"},
 }
 

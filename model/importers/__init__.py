@@ -1,1 +1,1 @@
-"""Converts published checkpoints into model folders."""
+"""Published models in Hugging Face's layout, converted to model folders: one file for each family."""

@@ -1,17 +1,14 @@
-"""Fetches a Marian model from the Hugging Face hub."""
+"""Fetches a model's files from the Hugging Face hub."""
 
 import re
 from pathlib import Path
 
 from phraseattn.model.errors import InputError, ModelFolderError
-from phraseattn.model.importers.tensors import OLD_WEIGHTS, SAFE_WEIGHTS
 
 
-def find_or_download(name_or_folder: str) -> Path:
-    folder = Path(name_or_folder).expanduser()
-    if folder.is_dir():
-        return folder
-    name = hub_name(name_or_folder)
+def download(name: str, patterns: list[str]) -> Path:
+    """The folder in the hub's cache."""
+    name = hub_name(name)
     try:
         from huggingface_hub import snapshot_download
     except ImportError as error:
@@ -19,19 +16,12 @@ def find_or_download(name_or_folder: str) -> Path:
             f"Downloading {name} needs `pip install huggingface_hub`; or give a folder."
         ) from error
     try:
-        # The settings come first, so that no weights are fetched for what is not a Marian model.
-        folder = Path(snapshot_download(name, allow_patterns=["config.json"]))
-        if "marian" in (folder / "config.json").read_text("utf-8"):
-            small = ["*vocab.json", "*config.json", "*.spm", "README.md"]
-            folder = Path(snapshot_download(name, allow_patterns=[*small, SAFE_WEIGHTS]))
-            if not any(folder.glob(SAFE_WEIGHTS)):
-                snapshot_download(name, allow_patterns=[OLD_WEIGHTS])
+        return Path(snapshot_download(name, allow_patterns=patterns))
     except Exception as error:  # the client's errors have no common base
         raise ModelFolderError(
             f"{name} could not be downloaded ({short_reason(error)}); check the name and the network, "
             "or download it elsewhere and give its folder."
         ) from error
-    return folder
 
 
 def hub_name(name: str) -> str:

@@ -1,19 +1,33 @@
-"""From a Marian model to a model folder."""
+"""From a model in Hugging Face's layout to a model folder."""
 
-import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from phraseattn.model.config import Direction, ModelConfig, VocabularyConfig
+from phraseattn.model.config import Direction, ModelConfig
 from phraseattn.model.errors import InputError, ModelFolderError
-from phraseattn.model.folder import CARD, CONFIG, Model, reading, restore_network, save_model
-from phraseattn.model.importers.hub import find_or_download
-from phraseattn.model.importers.marian import find_directions, tags_by_language
-from phraseattn.model.importers.tensors import convert, read_tensors
-from phraseattn.model.importers.vocabularies import PADDING, MarianVocabulary, read_table
+from phraseattn.model.folder import CARD, CONFIG, Model, restore_network, save_model
+from phraseattn.model.importers import m2m100, marian, t5
+from phraseattn.model.importers.checkpoint import OLD_WEIGHTS, SAFE_WEIGHTS, Checkpoint, Choices, Conversion
+from phraseattn.model.importers.hub import download
+from phraseattn.model.importers.vocabularies import IMPORTED_VOCABULARIES
 from phraseattn.model.weights import Precision
+
+
+class Family(NamedTuple):
+    name: str
+    files: tuple[str, ...]
+    """Patterns for its tokenizer's files."""
+    convert: Callable[[Checkpoint, Choices], Conversion]
+
+
+FAMILIES = {
+    "marian": Family("Marian", marian.FILES, marian.convert),
+    "m2m_100": Family("M2M-100", m2m100.FILES, m2m100.convert),
+    "t5": Family("T5", t5.FILES, t5.convert),
+}
+"""By config.json's `model_type`."""
 
 
 def import_model(
@@ -22,44 +36,50 @@ def import_model(
     *,
     directions: Sequence[str] = (),
     tags: Sequence[str] = (),
+    prefix: str | None = None,
     max_length: int = 128,
     precision: Precision = "float32",
     overwrite: bool = False,
 ) -> Model:
     """Writes the model to `out`, whose name it takes. Without `directions`, it offers all that it claims."""
-    out, asked = Path(out).expanduser(), [Direction.parse(direction) for direction in directions]
+    out = Path(out).expanduser()
+    choices = Choices(list(dict.fromkeys(map(Direction.parse, directions))), tags, prefix, max_length)
     _check_destination(out, overwrite)
-    folder = find_or_download(str(name_or_folder))
-    origin = folder.resolve().name if folder == Path(name_or_folder).expanduser() else str(name_or_folder)
-    settings = _read_json(folder / CONFIG)
-    if settings.get("model_type") != "marian":
-        raise ModelFolderError(
-            f"{folder / CONFIG} has the model_type {settings.get('model_type')!r}, not 'marian'; "
-            "import an OPUS-MT model, or learn from this one with `phraseattn distill`."
-        )
-    tokenizer_path = folder / "tokenizer_config.json"
-    tokenizer = _read_json(tokenizer_path) if tokenizer_path.exists() else {}
-    files = _read_vocabulary(
-        folder, tokenizer.get("separate_vocabs", (folder / "target_vocab.json").exists())
+    checkpoint, family = _fetch(str(name_or_folder), choices)
+    pairs, vocabulary_config, files, shape, tensors = family.convert(checkpoint, choices)
+    vocabulary = IMPORTED_VOCABULARIES[vocabulary_config.kind](
+        files, vocabulary_config, shape, checkpoint.folder
     )
-    card = (folder / CARD).read_text("utf-8-sig", errors="replace") if (folder / CARD).is_file() else ""
-
-    target_tags = tags_by_language(read_table(files["vocab.json"], folder / "vocab.json"), tags)
-    pairs = list(dict.fromkeys(asked)) or find_directions(origin, tokenizer, card, target_tags)
-    _check_targets(origin, {direction.target for direction in pairs}, target_tags)
-    start = settings.get("decoder_start_token_id")
-    if type(start) is not int:
-        name = list(files)[-1]
-        start = read_table(files[name], folder / name).get(PADDING, 0)
-
-    shape, tensors = convert(settings, read_tensors(folder), max_length, folder)
-    vocabulary_config = VocabularyConfig("marian", tuple(files), start, target_tags)
-    vocabulary = MarianVocabulary(files, vocabulary_config, shape, folder)
-    network = restore_network(shape, tensors, folder)
+    if (needed := len(vocabulary.encode_source("", pairs[0])) + 4) > max_length:
+        raise InputError(f"The prefix leaves no room for a sentence; raise --max-length to {needed} or more.")
+    network = restore_network(shape, tensors, checkpoint.folder)
+    del tensors  # saving makes another copy
     config = ModelConfig(out.resolve().name, tuple(map(str, pairs)), shape, vocabulary_config)
-    model = Model(config, network, vocabulary, _card(config, origin, card))
+    model = Model(config, network, vocabulary, _card(config.name, family, checkpoint))
     save_model(model, out, precision)
     return model
+
+
+def _fetch(name: str, choices: Choices) -> tuple[Checkpoint, Family]:
+    """The settings come first, so that no weights are downloaded for a model that would be refused."""
+    folder = Path(name).expanduser()
+    if is_local := folder.is_dir():
+        checkpoint = Checkpoint(folder, folder.resolve().name)
+    else:
+        checkpoint = Checkpoint(download(name, ["*config.json", CARD]), name)
+    kind = str(checkpoint.settings.get("model_type"))
+    if kind not in FAMILIES:
+        raise ModelFolderError(
+            f"{checkpoint.folder / CONFIG} has the model_type {kind!r}; import a Marian, M2M-100, NLLB or T5 "
+            "model, or learn from this one with `phraseattn distill`."
+        )
+    if choices.prefix is not None and kind != "t5":
+        raise InputError(f"{checkpoint.name} is no T5 model and takes no prefix; leave --prefix out.")
+    if not is_local:
+        folder = download(name, [*FAMILIES[kind].files, SAFE_WEIGHTS])
+        if not any(folder.glob(SAFE_WEIGHTS)):
+            download(name, [OLD_WEIGHTS])
+    return checkpoint, FAMILIES[kind]
 
 
 def _check_destination(out: Path, overwrite: bool) -> None:
@@ -71,45 +91,21 @@ def _check_destination(out: Path, overwrite: bool) -> None:
         raise InputError(f"{out} holds a model already; choose another folder, or add --overwrite.")
 
 
-def _check_targets(origin: str, targets: set[str], tags: dict[str, str]) -> None:
-    if tags and (missing := sorted(targets - tags.keys())):
-        raise InputError(f"{origin} cannot translate into {missing[0]}; choose from {', '.join(tags)}.")
-    if not tags and len(targets) > 1:
-        raise InputError(f"{origin} has no tags to choose a target language by; give directions into one.")
+def terms(card: str) -> str:
+    """What a model's own card, or an import's quotation of it, says of the licence."""
+    licence = re.search(r"^(?:> )?license:[\s>-]*[\"']?([\w.-]+)", card, re.MULTILINE)
+    if not licence:
+        return "It came with no licence; ask its makers."
+    limit = ", which forbids commercial use" if "nc" in licence[1].lower().split("-") else ""
+    return f"Its card gives the licence `{licence[1]}`{limit}."
 
 
-def _read_json(path: Path) -> dict[str, Any]:
-    with reading(path):
-        settings = json.loads(path.read_bytes())
-        if not isinstance(settings, dict):
-            raise ValueError("it is not a JSON object")
-        return settings
-
-
-def _read_vocabulary(folder: Path, separate_tables: bool) -> dict[str, bytes]:
-    files = {}
-    for name in (
-        "source.spm",
-        "target.spm",
-        "vocab.json",
-        *(["target_vocab.json"] if separate_tables else []),
-    ):
-        with reading(folder / name):
-            files[name] = (folder / name).read_bytes()
-    return files
-
-
-def _card(config: ModelConfig, origin: str, original: str) -> str:
-    licence = re.search(r"^license:\s*(\S+)", original, re.MULTILINE)
-    terms = (
-        f"Its card gives the licence `{licence[1]}`."
-        if licence
-        else "It came with no licence; ask its makers."
-    )
-    quoted = "".join(f"> {line}\n" for line in original.splitlines()) or "It had none.\n"
+def _card(name: str, family: Family, original: Checkpoint) -> str:
+    quoted = "".join(f"> {line}\n" for line in original.card.splitlines()) or "It had none.\n"
     return (
-        f"# {config.name}\n\n"
-        f"The Marian model `{origin}`, converted by `phraseattn import` and not trained further. "
-        "Its data, recipe, scores and weaknesses are the original's.\n\n"
-        f"## Terms\n\nThe original's terms apply. {terms}\n\n## The original's card\n\n{quoted}"
+        f"# {name}\n\n"
+        f"The {family.name} model `{original.name}`, converted by `phraseattn import` and not trained "
+        "further. Its data, recipe, scores and weaknesses are the original's.\n\n"
+        f"## Terms\n\nThe original's terms apply. {terms(original.card)}\n\n"
+        f"## The original's card\n\n{quoted}"
     )

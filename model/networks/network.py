@@ -55,6 +55,8 @@ class Trace:
 class Network(nn.Module, ABC):
     """Padding is known from lengths alone, so padded places may hold any valid token."""
 
+    overflows_float16 = False
+
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.config = config
@@ -77,9 +79,14 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def logits(self, states: Tensor) -> Tensor: ...
 
-    @abstractmethod
     def align(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
         """Weights [B, T - 1, S] over the source for each token of `target` after the start token."""
+        trace = Trace()
+        self.decode(self.encode(source, lengths), target, trace)
+        layer = self.config.alignment_layer or max(1, (self.config.decoder_layers - 1) // 2)
+        heads = [head - 1 for head in self.config.alignment_heads] or slice(None)
+        # Early layers look at the source of the token that they take as input; late ones look ahead.
+        return trace.cross_attention[layer - 1][:, heads, 1:].mean(1)
 
     @abstractmethod
     def state_shapes(self, slots: int, beams: int) -> dict[str, tuple[int, ...]]:

@@ -82,16 +82,19 @@ class DecoderLayer(Layer):
         assert self.phrase is not None
         return self.phrase.cross.kv((self.layer_mixture.softmax(0)[:, None, None, None] * phrases).sum(0))
 
-    def attend_to_cache(self, d: Tensor, cache: Tensor, cursor: Cursor) -> Tensor:
-        history, mask = extend_cache(cache, self.attn.kv(d), cursor)
+    def attend_to_cache(self, d: Tensor, cache: Tensor, cursor: Cursor, lead: Tensor | None) -> Tensor:
+        history, mask = extend_cache(cache, self.attn.kv(d), cursor, lead)
         return self.attn(d.flatten(0, 1)[:, None], history, mask).view_as(d)
 
     def _attend_causally(self, d: Tensor) -> Tensor:
         return self.attn(d, self.attn.kv(d), None)
 
 
-def extend_cache(cache: Tensor, keys_values: Tensor, cursor: Cursor) -> Readable:
-    """Writes [B, beams, 2D] to cache [slots, T, beams, 2D], and reads each of the B * beams histories."""
+def extend_cache(cache: Tensor, keys_values: Tensor, cursor: Cursor, lead: Tensor | None = None) -> Readable:
+    """Writes [B, beams, 2D] to cache [slots, T, beams, 2D], and reads each of the B * beams histories.
+
+    `lead` [slots, 1, 2D] is the lead token's entry, which begins every history of its sentence.
+    """
     cache[cursor.slots, cursor.positions] = keys_values.to(cache.dtype)
     _, length, beams, _ = cache.shape
     span = cursor.target_span
@@ -99,6 +102,9 @@ def extend_cache(cache: Tensor, keys_values: Tensor, cursor: Cursor) -> Readable
     rows = places * beams + cursor.ancestors[..., :span]  # [B, beams, span]
     history = functional.embedding(rows.flatten(0, 1), cache.flatten(0, 2))
     mask = length_mask(cursor.positions + 1, span)[:, None].expand_as(rows).flatten(0, 1)
+    if lead is not None:
+        history = torch.cat([lead[cursor.slots].repeat_interleave(beams, 0), history], 1)
+        mask = functional.pad(mask, (1, 0), value=True)
     return history.to(keys_values.dtype), mask
 
 
@@ -113,7 +119,9 @@ class Transformer(Network):
         self.source_embed = _embedding(own_size, width) if own_size else None
         self.output_bias = nn.Parameter(torch.zeros(config.vocabulary_size)) if config.output_bias else None
         self.embedding_scale = math.sqrt(width) if config.scale_embeddings else 1.0
-        self.register_buffer("positions", sinusoids(config.max_target_length + 1, width), persistent=False)
+        self.leads = int(config.lead_id is not None)
+        positions = sinusoids(self.leads + config.max_target_length + 1, width, config.sinusoids)
+        self.register_buffer("positions", positions, persistent=False)
         self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
         self.encoder_norm = nn.LayerNorm(width) if config.norm == "pre" else nn.Identity()
@@ -134,6 +142,8 @@ class Transformer(Network):
         return Memory(self.encoder_norm(x), lengths, kept)
 
     def decode(self, memory: Memory, target: Tensor, trace: Trace | None = None) -> Tensor:
+        if self.leads:
+            target = functional.pad(target, (1, 0), value=self.config.lead_id)
         y = self._embed(self.embed, target, self.positions[: target.shape[1]])
         mask = length_mask(memory.lengths, memory.states.shape[1])
         for layer in self.decoder_layers:
@@ -141,18 +151,12 @@ class Transformer(Network):
             if memory.phrases is not None:
                 phrases = _readable_phrases(layer.phrase_keys_values(memory.phrases), memory.lengths)
             y = layer(y, (layer.cross.kv(memory.states), mask), phrases, None, trace)
-        return self.decoder_norm(y)
+            if trace and self.leads:
+                trace.cross_attention[-1] = trace.cross_attention[-1][:, :, 1:]
+        return self.decoder_norm(y[:, 1:] if self.leads else y)
 
     def logits(self, states: Tensor) -> Tensor:
         return functional.linear(states, self.embed.weight, self.output_bias)
-
-    def align(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
-        trace = Trace()
-        self.decode(self.encode(source, lengths), target, trace)
-        layer = self.config.alignment_layer or max(1, (self.config.decoder_layers - 1) // 2)
-        heads = [head - 1 for head in self.config.alignment_heads] or slice(None)
-        # Early layers look at the source of the token that they take as input; late ones look ahead.
-        return trace.cross_attention[layer - 1][:, heads, 1:].mean(1)
 
     def state_shapes(self, slots: int, beams: int) -> dict[str, tuple[int, ...]]:
         config = self.config
@@ -163,18 +167,26 @@ class Transformer(Network):
         }
         if config.decoder_phrases:
             shapes["phrases"] = (layers, slots, most_phrases(config.max_length), features)
+        if self.leads:
+            shapes["lead"] = (layers, slots, 1, features)
         return shapes
 
     def start(self, state: State, slots: Tensor, memory: Memory) -> None:
+        if self.config.lead_id is not None:
+            tokens = torch.full_like(slots[:, None], self.config.lead_id)
+            y = self._embed(self.embed, tokens, self.positions[:1])
         for index, layer in enumerate(self.decoder_layers):
             kept = {"source": layer.cross.kv(memory.states)}
+            if self.leads:  # it is decoded here, so that the search begins with one token for every network
+                kept["lead"] = layer.attn.kv(layer.attn_norm(y) if layer.pre_norm else y)
+                y = layer(y, (kept["source"], length_mask(memory.lengths, memory.states.shape[1])), None)
             if memory.phrases is not None:
                 kept["phrases"] = layer.phrase_keys_values(memory.phrases)
             for name, keys_values in kept.items():
                 state[name][index, slots, : keys_values.shape[1]] = keys_values.to(state[name].dtype)
 
     def step(self, state: State, cursor: Cursor) -> Tensor:
-        y = self._embed(self.embed, cursor.tokens, self.positions[cursor.positions, None])
+        y = self._embed(self.embed, cursor.tokens, self.positions[self.leads :][cursor.positions, None])
         span = cursor.source_span
         mask = length_mask(cursor.source_lengths, span)
         for index, layer in enumerate(self.decoder_layers):
@@ -182,7 +194,8 @@ class Transformer(Network):
             phrases = None
             if "phrases" in state:
                 phrases = _readable_phrases(state["phrases"][index, cursor.slots], cursor.source_lengths)
-            cached = partial(layer.attend_to_cache, cache=state["target"][index], cursor=cursor)
+            lead = state["lead"][index] if self.leads else None
+            cached = partial(layer.attend_to_cache, cache=state["target"][index], cursor=cursor, lead=lead)
             y = layer(y, source, phrases, cached)
         return self.logits(self.decoder_norm(y))
 

@@ -1,13 +1,20 @@
-"""Small Marian models with random weights, saved by transformers in the layout of OPUS-MT's."""
+"""Small models with random weights, saved by transformers in the layouts of the published ones."""
 
 import functools
 import io
 import json
 import random
+from contextlib import closing
 
+import safetensors.torch
 import sentencepiece
 import torch
+import transformers
 from transformers import MarianConfig, MarianMTModel, MarianTokenizer
+from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES
+
+from phraseattn.inference.decoding.jobs import Batch, EngineSettings
+from phraseattn.inference.registry import Registry
 
 ENGLISH = [
     "the",
@@ -47,7 +54,7 @@ SENTENCES = ["the dog sees a red house.", "I like green trees, a cat sees the do
 
 
 @functools.cache
-def _pieces_model(*words):
+def _pieces_model(*words, **options):
     generator, stored = random.Random(0), io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=(" ".join(generator.choices(words, k=6)) for _ in range(200)),
@@ -55,6 +62,7 @@ def _pieces_model(*words):
         vocab_size=60,
         hard_vocab_limit=False,
         minloglevel=2,
+        **options,
     )
     return stored.getvalue()
 
@@ -113,6 +121,71 @@ def save_marian(folder, tags=(), separate=False, languages=("en", "de"), noise=0
         model.final_logits_bias.normal_(std=0.2)
     model.save_pretrained(folder)
     return MarianMTModel.from_pretrained(folder).eval(), MarianTokenizer.from_pretrained(folder)
+
+
+def _save_random(model_class, config, folder):
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        torch.manual_seed(0)
+        model = model_class(config)
+        for name, parameter in model.named_parameters():
+            parameter += (0.3 if "_proj" in name or ".fc" in name else 0.1) * torch.randn_like(parameter)
+    model.save_pretrained(folder)
+
+
+def save_m2m100(folder, nllb=False):
+    folder.mkdir(parents=True)
+    pieces = _pieces_model(*ENGLISH, *GERMAN, model_type="bpe")
+    (folder / "sentencepiece.bpe.model").write_bytes(pieces)
+    if nllb:
+        tokenizer = transformers.NllbTokenizer.from_pretrained(
+            folder, extra_special_tokens=FAIRSEQ_LANGUAGE_CODES
+        )
+    else:
+        words = [piece for piece in _table([pieces]) if piece[0] != "<"]
+        table = {piece: token for token, piece in enumerate(["<s>", "<pad>", "</s>", "<unk>", *words])}
+        (folder / "vocab.json").write_text(json.dumps(table))
+        tokenizer = transformers.M2M100Tokenizer(
+            str(folder / "vocab.json"), str(folder / "sentencepiece.bpe.model")
+        )
+    tokenizer.save_pretrained(folder)
+    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 64}
+    sizes = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
+    config = transformers.M2M100Config(vocab_size=60 + (206 if nllb else 109), d_model=32, **sizes)
+    _save_random(transformers.M2M100ForConditionalGeneration, config, folder)
+    return transformers.M2M100ForConditionalGeneration.from_pretrained(folder).eval(), tokenizer
+
+
+def save_t5(folder, tags=(), untied=False, **changes):
+    """With `tags`, the special tokens are in MADLAD-400's order."""
+    folder.mkdir(parents=True)
+    ids = (
+        {"unk_id": 0, "bos_id": 1, "eos_id": 2}
+        if tags
+        else {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1}
+    )
+    (folder / "spiece.model").write_bytes(
+        _pieces_model(*ENGLISH, *GERMAN, "en:", "vi:", user_defined_symbols=",".join(tags), **ids)
+    )
+    shape = {"vocab_size": 72, "d_model": 32, "d_kv": 12, "d_ff": 48, "num_layers": 2, "num_heads": 3}
+    shape |= {"decoder_start_token_id": 0, "eos_token_id": ids["eos_id"], "tie_word_embeddings": not untied}
+    _save_random(transformers.T5ForConditionalGeneration, transformers.T5Config(**shape | changes), folder)
+    if untied:
+        tensors = safetensors.torch.load_file(folder / "model.safetensors")
+        tensors = {name: tensor.clone() for name, tensor in tensors.items()}
+        tensors["lm_head.weight"] = tensors["shared.weight"].flip(1) * 0.2
+        safetensors.torch.save_file(tensors, folder / "model.safetensors", {"format": "pt"})
+    return transformers.T5ForConditionalGeneration.from_pretrained(folder).eval()
+
+
+def our_greedy(model, texts, direction, path="reference"):
+    vocabulary, name = model.vocabulary, model.config.name
+    sources = [vocabulary.encode_source(text, direction) for text in texts]
+    settings = EngineSettings(path=path, beam_size=1, max_beam_size=1)
+    with closing(Registry([model], "cpu", settings)) as registry:
+        found = registry.search(
+            name, Batch.of(sources, vocabulary.start_id(direction.target), 1, 1.0)
+        ).result()
+    return [list(next(iter(hypotheses)).tokens) for hypotheses in found]
 
 
 def greedy(model, tokenizer, text):

@@ -53,7 +53,7 @@ DAMAGE = {
     "vocab.json is not a JSON table": lambda folder: (folder / "vocab.json").write_text("[1]"),
     "vocab.json has the id 999": lambda folder: change_json(folder / "vocab.json", extra=999),
     "config.json cannot be used": lambda folder: (folder / "config.json").write_text("{"),
-    "'t5', not 'marian'": lambda folder: change_json(folder / "config.json", model_type="t5"),
+    "model_type 'bart'": lambda folder: change_json(folder / "config.json", model_type="bart"),
     "config.json .*activation": lambda folder: change_json(
         folder / "config.json", activation_function="mish"
     ),
@@ -63,8 +63,9 @@ DAMAGE = {
     "neither model.safetensors": lambda folder: (folder / "model.safetensors").unlink(),
     "model.safetensors is damaged": lambda folder: (folder / "model.safetensors").write_text("version https"),
     "--direction": lambda folder: (folder / "tokenizer_config.json").unlink(),
-    "not tied": lambda folder: change_tensors(
-        folder, lambda t: t.update({"lm_head.weight": torch.ones(2, 32)})
+    "not tied": lambda folder: (
+        change_json(folder / "config.json", tie_word_embeddings=False),
+        change_tensors(folder, lambda t: t.update({"lm_head.weight": torch.ones(2, 32)})),
     ),
     "tensor encoder.layer_norm.bias": lambda folder: change_tensors(
         folder, lambda t: t.update({"model.encoder.layer_norm.bias": torch.ones(32)})
@@ -83,11 +84,25 @@ def test_what_cannot_be_converted_exactly_is_refused(message, original, tmp_path
     assert not (tmp_path / "out").exists()
 
 
+def test_a_stale_output_layer_beside_tied_embeddings_is_ignored(marian, original, tmp_path):
+    change_tensors(
+        original, lambda t: t.update({"lm_head.weight": torch.ones_like(t["model.shared.weight"])})
+    )
+    found = import_model(original, tmp_path / "out").network.state_dict()
+    torch.testing.assert_close(found, load_model(marian.imported).network.state_dict(), atol=0, rtol=0)
+
+
 def test_an_old_checkpoint_may_hold_only_tensors(original, tmp_path):
     (original / "model.safetensors").unlink()
     torch.save({"model.shared.weight": tmp_path}, original / "pytorch_model.bin")
     with pytest.raises(ModelFolderError, match="more than tensors"):
         import_model(original, tmp_path / "out")
+
+
+GMQ_CARD = """
+  - Target Language(s): dan swe
+  - Valid Target Language Labels: >>dan<< >>fao<< >>jut<< >>swe<<
+"""
 
 
 @pytest.mark.parametrize(
@@ -100,6 +115,9 @@ def test_an_old_checkpoint_may_hold_only_tensors(original, tmp_path):
         ("x", ("zls", "eng"), "* source language(s): bul srp_Cyrl srp_Latn\n", [], "bg-en sr-en"),
         ("x", ("ROMANCE", "en"), "* source languages: fr,fr_BE,ceb\n", [], "fr-en ceb-en"),
         ("x", ("mul", "mul"), "- **Source Language(s):** deu eng\n", [">>deu<<", ">>eng<<"], "de-en en-de"),
+        ("x", ("he", "gmq"), GMQ_CARD, [">>dan<<", ">>fao<<", ">>jut<<", ">>swe<<"], "he-da he-sv"),
+        ("opus-mt-en-jap", ("en", "jap"), "* target languages: jap\n", [], "en-jap"),
+        ("opus-mt-tl-en", (None, None), "* source language(s): tgl_Latn\n", [], "tl-en"),
         ("Helsinki-NLP/opus-mt-tc-big-en-fr", (None, None), "", [], "en-fr"),
         ("opus-mt-da_no_sv-fi", (None, None), "", [], "da-fi no-fi sv-fi"),
     ],
@@ -113,10 +131,19 @@ def test_directions_come_from_the_tokenizer_the_card_the_tags_or_the_name(
 
 def test_a_language_with_several_tags_gets_the_usual_one_unless_told():
     pieces = [">>cmn_Hant<<", ">>cmn_Hans<<", ">>pt_BR<<", ">>pt<<", "▁a"]
-    assert tags_by_language(pieces, ()) == {"pt": ">>pt<<", "zh": ">>cmn_Hans<<"}
-    assert tags_by_language(pieces, ["pt_BR", ">>cmn_Hant<<"]) == {"pt": ">>pt_BR<<", "zh": ">>cmn_Hant<<"}
-    with pytest.raises(InputError, match="no tag >>fr<<"):
+    varieties = {"pt-BR": ">>pt_BR<<", "zh-Hans": ">>cmn_Hans<<", "zh-Hant": ">>cmn_Hant<<"}
+    assert tags_by_language(pieces, ()) == varieties | {"pt": ">>pt<<", "zh": ">>cmn_Hans<<"}
+    for chosen in (["pt_BR", ">>cmn_Hant<<"], ["PT-br", "zh-Hant"]):
+        assert tags_by_language(pieces, chosen) == varieties | {"pt": ">>pt_BR<<", "zh": ">>cmn_Hant<<"}
+    assert tags_by_language([">>pob<<", ">>por<<"], ())["pt-BR"] == ">>pob<<"
+    with pytest.raises(InputError, match="no tag fr"):
         tags_by_language(pieces, ["fr"])
+
+
+@pytest.mark.parametrize("family", ["mul", "roa", "zle", "ROMANCE"])
+def test_a_family_is_no_language(family):
+    with pytest.raises(InputError, match="--direction"):
+        find_directions(f"opus-mt-{family}-en", {"source_lang": family, "target_lang": "en"}, "", {})
 
 
 def test_two_targets_need_tags(original, tmp_path):

@@ -14,7 +14,7 @@ from phraseattn.model.folder import load_model, save_model, shipped_folders
 from tests.toy import ARCHITECTURES, toy_model
 
 STORED = Path(__file__).parents[1] / "fixtures" / "format-1"
-KINDS = ("phraseattn", "marian")
+KINDS = ("phraseattn", "marian", "m2m100", "t5")
 FILES = [
     (kind, path.name) for kind in KINDS for path in sorted((STORED / kind).iterdir()) if path.suffix != ".md"
 ]

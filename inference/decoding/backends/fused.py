@@ -14,7 +14,8 @@ from phraseattn.model.networks.transformer import EncoderLayer, Transformer
 
 def can_fuse(network: Network) -> bool:
     config = network.config
-    return isinstance(network, Transformer) and config.phrases != "slots" and not config.decoder_phrases
+    is_plain = config.phrases != "slots" and not config.decoder_phrases and config.lead_id is None
+    return isinstance(network, Transformer) and is_plain
 
 
 class FusedTransformer:

@@ -33,7 +33,8 @@ class GraphBackend(_Captured):
     """The reference's own operations, for any architecture and for a GPU without Triton."""
 
     def __init__(self, network: Network) -> None:
-        super().__init__(copy.deepcopy(network).half())
+        super().__init__(network if network.overflows_float16 else copy.deepcopy(network).half())
+        self.state_dtype = next(self.network.parameters()).dtype
         for module in self.network.modules():
             if isinstance(module, torch.nn.GRU):
                 module.flatten_parameters()

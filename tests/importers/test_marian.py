@@ -4,13 +4,10 @@ import pytest
 import safetensors.torch
 import torch
 
-from phraseattn.inference.decoding.engine import Engine
-from phraseattn.inference.decoding.jobs import EngineSettings, Job
-from phraseattn.inference.decoding.scheduler import Scheduler
 from phraseattn.model.config import Direction
 from phraseattn.model.folder import load_model
 from phraseattn.model.importers.importing import import_model
-from tests.importers.building import SENTENCES, greedy, save_marian
+from tests.importers.building import SENTENCES, greedy, our_greedy, save_marian
 
 KINDS = {
     "opus-mt": {},
@@ -20,7 +17,6 @@ KINDS = {
     "gelu, uneven": {"activation_function": "gelu", "decoder_layers": 1, "decoder_ffn_dim": 48},
 }
 TARGETS = ["der Hund sieht ein großes Haus.", "ich mag grüne Bäume", "Kätzchen", "ein Hund ☃"]
-EXACT = EngineSettings(path="reference")
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -58,18 +54,9 @@ def test_logits_of_a_padded_batch_are_equal(both):
 def test_greedy_output_is_equal(both):
     ours, theirs, tokenizer, tag = both
     vocabulary = ours.vocabulary
-    jobs = [
-        Job(tuple(vocabulary.encode_source(text, Direction("en", "de"))), vocabulary.start_id("de"), 1)
-        for text in SENTENCES
-    ]
-    scheduler = Scheduler()
-    try:
-        results = scheduler.submit(Engine(ours, "cpu", EXACT), jobs).result()
-    finally:
-        scheduler.close()
     expected = [greedy(theirs, tokenizer, tag + text) for text in SENTENCES]
     assert len({tuple(tokens) for tokens in expected}) > 1
-    assert [list(result[0].tokens) for result in results] == expected
+    assert our_greedy(ours, SENTENCES, Direction("en", "de")) == expected
     for tokens in expected:
         assert vocabulary.decode(tokens) == tokenizer.decode(tokens, use_source_tokenizer=False)
 
