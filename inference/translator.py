@@ -73,11 +73,11 @@ class Translator:
     @property
     def directions(self) -> dict[Direction, tuple[str, ...]]:
         """All that can be translated, each with the models that would be used."""
-        return {pair: tuple(leg.model for leg in route) for pair, route in self._router.routes().items()}
+        return dict(self._router.directions)
 
     def route(self, source: str, target: str, model: str | None = None) -> Route:
         """The one or two steps from `source` to `target`."""
-        return self._router.route(language_code(source), language_code(target), model)
+        return self._router.route(source, target, model)
 
     def warm_up(self) -> None:
         """Loads and allocates now what the first request would otherwise wait for."""
