@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from phraseattn.model.config import NetworkConfig
+from phraseattn.model.encoding import EncodingError, decode
 from phraseattn.model.errors import ConfigError
 from phraseattn.model.typed import from_mapping, require
 
@@ -144,12 +145,12 @@ def _find(name_or_file: str | Path, beside: Path) -> Path:
 
 def _read(path: Path, children: tuple[Path, ...]) -> Tables:
     require(path.resolve() not in children, f"{path} extends itself; remove an `extends`.")
-    content = path.read_bytes()
-    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
     try:
-        tables = tomllib.loads(content.decode(encoding))
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise ConfigError(f"{path} is not valid TOML in UTF-8 ({error}); correct it.") from error
+        tables = tomllib.loads(decode(path.read_bytes()))
+    except EncodingError as error:
+        raise ConfigError(f"Line {error.line} of {path} {error.problem}; save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML ({error}); correct it.") from error
     parent = tables.pop("extends", None)
     inherited = {} if parent is None else _read(_find(str(parent), path.parent), (*children, path.resolve()))
     return _merge(inherited, tables)

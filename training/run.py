@@ -110,7 +110,7 @@ class _Run:
     display: Display
 
     def finish(self) -> Summary:
-        settings = describe_run(self.recipe, self.directions, self.data.checksum, self.initial)
+        settings = describe_run(self.recipe, self.directions, self.data, self.initial)
         checkpoint = earlier_run(self.folder, settings, self.recipe.training, self.display)
         self.group.wait()  # all have read the checkpoint before the first process writes one
         checkpoint = checkpoint or Checkpoint(settings, Progress(), {}, self._learn_vocabulary())

@@ -70,7 +70,7 @@ def test_a_dry_run_prints_the_report_and_writes_nothing(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("kind", [kind for kind in FORMATS if kind != "po"])  # a catalogue is read whole
 def test_nothing_of_a_pair_stays_in_memory(kind, tmp_path):
     pairs = [(f"Sentence {index}.", f"Câu {index}.") for index in range(3000)]
     name = write(tmp_path, FORMATS[kind](pairs))

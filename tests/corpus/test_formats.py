@@ -68,8 +68,8 @@ def test_a_format_is_known_without_its_extension(kind, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("c.tsv", b"Yes\tOui\nCoffee\tCaf\xe9\n", "c.tsv, line 2: this is not UTF-8"),
-        ("c.tsv", b"Yes\tOui\nA\0\tB\n", "c.tsv, line 2: it holds a NUL"),
+        ("c.tsv", b"Yes\tOui\nCoffee\tCaf\xe9\n", "c.tsv, line 2: it is not valid UTF-8"),
+        ("c.tsv", b"Yes\tOui\nA\0\tB\n", "c.tsv, line 2: it has a zero byte"),
         ("c.tsv", b"", "c.tsv is empty"),
         ("c.tsv", b"a\t" + b"b" * 1_000_000, "line 1: it has a million characters"),
         ("c.xlsx", b"PK\3\4....", "save it as CSV"),
@@ -84,7 +84,7 @@ def test_a_format_is_known_without_its_extension(kind, tmp_path):
         ("c.json", '[{"en": "a", "vi": "b"}]', "line 1: this is a JSON array"),
         ("c.tmx", tmx(PAIRS).replace("&amp;", "&"), "c.tmx, line 7: this is not valid XML"),
         ("c.po", po(PAIRS[:1]) + 'msgid "a"\nmsgid "b"\nmsgstr "c"\n', "c.po, line 8: each msgid needs one"),
-        ("c.po", po(PAIRS[:1]) + 'msgid "a"\n', "c.po, line 7: this entry lacks"),
+        ("c.po", po(PAIRS[:1]) + 'msgid "a"\nmsgstr "bc\n', "c.po, line 8: .* each string its quotes"),
         ("c.mo", b"\xde\x12\x04\x95" + b"\1" * 30, "c.mo is not a whole gettext catalogue"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",

@@ -68,8 +68,8 @@ def test_a_run_leaves_its_progress_log_plot_and_card(trained):
     losses = [entry["loss"] for entry in log(out) if "loss" in entry]
     assert losses[-1] < losses[0] / 5
     assert [entry["step"] for entry in log(out) if "bleu" in entry] == [150, 300]
-    lines = ElementTree.parse(out / "curves.svg").iterfind(".//{*}polyline")
-    assert [len(line.get("points").split()) for line in lines] == [len(losses), 2, 2, 2]
+    plot, names = ElementTree.parse(out / "curves.svg"), ("loss", "valid_loss", "en-vi", "vi-en")
+    assert [len(plot.findall(f".//*[@id='{name}']//{{*}}use")) for name in names] == [len(losses), 2, 2, 2]
     assert "/train | en-vi, vi-en | 4,000 | 1 |" in load_model(out).card
     assert json.loads((out / "summary.json").read_text())["steps"] == 300
     assert f"| en-vi | {log(out)[-1]['bleu_by_direction']['en-vi']:.2f} |" in load_model(out).card

@@ -14,6 +14,7 @@ from phraseattn.model.errors import InputError
 from phraseattn.model.folder import CARD, CONFIG, WEIGHTS, Model
 from phraseattn.model.weights import checksum
 from phraseattn.training.artifacts.checkpoint import CHECKPOINT, Checkpoint, load_checkpoint
+from phraseattn.training.data.dataset import TrainingData
 from phraseattn.training.loop.display import Display
 from phraseattn.training.recipe import BUDGETS, Recipe, TrainingSettings
 
@@ -54,14 +55,15 @@ def claim_folder(folder: Path) -> Iterator[None]:
 
 
 def describe_run(
-    recipe: Recipe, directions: Sequence[Direction], corpora: str, initial: Model | None
+    recipe: Recipe, directions: Sequence[Direction], data: TrainingData, initial: Model | None
 ) -> dict[str, Any]:
-    """Every setting by dotted name, as JSON holds it. `corpora` is their checksum."""
+    """Every setting by dotted name, as JSON holds it."""
     tables = dataclasses.asdict(recipe)
     tables["model"] = dataclasses.asdict(initial.config.model if initial else NetworkConfig()) | recipe.model
     settings = {
         "directions": list(map(str, directions)),
-        "corpora": corpora,
+        "corpora": data.checksum,
+        "detokeniser": "sacremoses" if any(any(corpus.tokenised) for corpus, _ in data.kept) else None,
         "initial model": initial and checksum(initial.network.state_dict()),
     }
     for table in ("model", "training", "noise") if initial else ("model", "vocabulary", "training", "noise"):
@@ -84,6 +86,8 @@ def earlier_run(
         )
     # A setting that a later release adds is absent from the checkpoint, and so no change.
     changed = {name: old for name, old in checkpoint.settings.items() if settings.get(name) != old}
+    if settings["detokeniser"] and "detokeniser" not in checkpoint.settings:
+        changed.pop("corpora", None)  # an older release spaced a few of the same sentences differently
     for name, old in changed.items():
         values = f" ({old}, not {settings.get(name)})" if "." in name or name == "directions" else ""
         if name.startswith(_FIXED):

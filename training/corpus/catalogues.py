@@ -4,6 +4,7 @@ import re
 import struct
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from phraseattn.inference.labels import Wanted, language_of
 from phraseattn.inference.tables import error_at
@@ -12,44 +13,42 @@ from phraseattn.model.errors import InputError
 from phraseattn.training.corpus.contents import Contents, Pair
 from phraseattn.training.corpus.files import open_bytes, plain_name, read_lines
 
-Entry = tuple[list[str], list[str]]
-"""The message in the singular and, if it has one, the plural; and the forms of its translation."""
-
-MO_BYTE_ORDERS = {b"\xde\x12\x04\x95": "<", b"\x95\x04\x12\xde": ">"}
+MO_MAGIC = (b"\xde\x12\x04\x95", b"\x95\x04\x12\xde")
 
 _CHARSET = rb"Content-Type:[^\n]*charset=([\w.-]+)"
-_PO_LINE = re.compile(r'(?:(msgctxt|msgid|msgid_plural|msgstr(?:\[\d+\])?)\s*)?"((?:[^"\\]|\\.)*)"')
-_ESCAPE = re.compile(r"\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|.)")
+_PO_LINE = re.compile(r'|#.*|(?:msg[\w\[\]]+\s*)?"(?:[^"\\]|\\.)*"')
+_ESCAPE = re.compile(r"\\\\|(\\(?:a|[0-7]{2,3}|x[0-9a-fA-F]{2}))")  # those that polib does not know
 _SHORTCUT = re.compile(r"(?<![%$/{\w])([^\W\d_]*)([_~&])([^\W\d_]+)(?![\w;(/}])")
 _APPENDED_SHORTCUT = re.compile(r" ?\([_~&][A-Z]\)")
 _NOT_TRANSLATIONS = {"translator-credits", "translator_credits", "Your names", "Your emails"}
 
 
 def open_po(path: Path, wanted: Wanted) -> Contents:
-    return _open(path, wanted, _po_entries)
+    return _open(path, wanted, _read_po)
 
 
 def open_mo(path: Path, wanted: Wanted) -> Contents:
-    return _open(path, wanted, _mo_entries)
+    return _open(path, wanted, _read_mo)
 
 
-def _open(path: Path, wanted: Wanted, entries: Callable[[Path], Iterator[Entry]]) -> Contents:
-    messages, translations = next(entries(path), ([""], [""]))
-    order = _languages(path, "" if messages[0] else translations[0], wanted)
+def _open(path: Path, wanted: Wanted, load: Callable[[Path], Any]) -> Contents:
+    order = _languages(path, load(path).metadata, wanted)
 
     def read(direction: Direction) -> Iterator[Pair]:
-        for messages, translations in entries(path):
-            if messages[0] and messages[0] not in _NOT_TRANSLATIONS:
+        for entry in load(path):
+            if entry.msgid and entry.msgid not in _NOT_TRANSLATIONS and not entry.obsolete:
+                forms = [form for _, form in sorted(entry.msgstr_plural.items())] or [entry.msgstr]
+                forms = [""] if "fuzzy" in entry.flags else forms  # a tool's unchecked guess
                 # A language with one form uses it for both the singular and the plural.
-                for a, b in zip(messages, translations * 2, strict=False):
+                for a, b in zip(filter(None, (entry.msgid, entry.msgid_plural)), forms * 2, strict=False):
                     message, translation = _without_shortcut(a, b), _without_shortcut(b, a)
                     yield (message, translation) if direction == order else (translation, message)
 
     return Contents(order, read, "gettext")
 
 
-def _languages(path: Path, header: str, wanted: Wanted) -> Direction:
-    fields = dict(re.findall(r"^([\w-]+): *([A-Za-z]+)", header, re.MULTILINE))
+def _languages(path: Path, header: dict[str, str], wanted: Wanted) -> Direction:
+    fields = {name: re.split("[^A-Za-z]", value)[0] for name, value in header.items()}
     folder = path.absolute().parent
     names = (
         fields.get("Language", ""),
@@ -57,7 +56,7 @@ def _languages(path: Path, header: str, wanted: Wanted) -> Direction:
         plain_name(path).stem.rpartition(".")[2],
     )
     target = next(filter(None, (language_of(name, wanted.languages) for name in names)), names[0].lower())
-    source = language_of(fields.get("X-Source-Language", "en"), wanted.languages) or "en"
+    source = language_of(fields.get("X-Source-Language") or "en", wanted.languages) or "en"
     if target and target != source and (source in wanted.languages or not wanted.stated):
         return Direction(source, target)
     order = wanted.order_in(path)
@@ -78,58 +77,27 @@ def _without_shortcut(text: str, other: str) -> str:
     return text
 
 
-def _po_entries(path: Path) -> Iterator[Entry]:
-    """A fuzzy translation is a tool's unchecked guess, so it counts as none."""
-    fields: dict[str, str] = {}
-    keyword, fuzzy, start = "", False, 0
-    for number, line in enumerate(map(str.strip, read_lines(path, _CHARSET)), 1):
-        match = _PO_LINE.fullmatch(line)
-        begins_entry = line.startswith("#") or (match and match[1] in ("msgctxt", "msgid"))
-        if begins_entry and keyword.startswith("msgstr"):
-            yield _entry(path, start, fields, fuzzy)
-            fields, keyword, fuzzy = {}, "", False
-        if line.startswith("#"):
-            fuzzy = (fuzzy or (line.startswith("#,") and "fuzzy" in line)) and not line.startswith("#~")
-        elif match and (match[1] or keyword) and match[1] not in fields:
-            keyword, start = match[1] or keyword, start if fields else number
-            fields[keyword] = fields.get(keyword, "") + _ESCAPE.sub(_unescape, match[2])
-        elif line:
-            problem = "each msgid needs one msgstr, and each string its quotes; check the file with msgfmt"
+def _read_po(path: Path) -> Any:
+    import polib
+
+    problem = "each msgid needs one msgstr, and each string its quotes; check the file with msgfmt"
+    lines = [" ".join(line.strip().splitlines()) for line in read_lines(path, _CHARSET)]
+    for number, line in enumerate(lines, 1):
+        if not _PO_LINE.fullmatch(line):  # polib would take any last character for the closing quote
             raise error_at(path, number, problem)
-    if fields:
-        yield _entry(path, start, fields, fuzzy)
-
-
-def _entry(path: Path, line: int, fields: dict[str, str], fuzzy: bool) -> Entry:
-    messages = [fields[name] for name in ("msgid", "msgid_plural") if name in fields]
-    translations = [fields[name] for name in sorted(fields) if name.startswith("msgstr")]
-    if not messages or not translations:
-        raise error_at(path, line, "this entry lacks its msgid or its msgstr; complete it or remove it")
-    return messages, [""] if fuzzy and messages[0] else translations
-
-
-def _unescape(match: re.Match[str]) -> str:
-    code = match[1]
-    if code[0] in "01234567" or len(code) > 1:
-        return chr(int(code[1:], 16) if code[0] == "x" else int(code, 8))
-    return dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True)).get(code, code)
-
-
-def _mo_entries(path: Path) -> Iterator[Entry]:
-    with open_bytes(path) as file:
-        data = file.read()
-    charset = re.search(_CHARSET, data)
-    encoding = charset[1].decode().replace("CHARSET", "utf-8") if charset else "utf-8"
-
-    def string(table: int, index: int) -> str:
-        length, offset = struct.unpack_from(f"{order}2I", data, table + 8 * index)
-        return struct.unpack_from(f"{length}s", data, offset)[0].decode(encoding)
-
+    text = _ESCAPE.sub(lambda m: m[1].encode().decode("unicode_escape") if m[1] else m[0], "\n".join(lines))
     try:
-        order = MO_BYTE_ORDERS[data[:4]]
-        count, messages, translations = struct.unpack_from(f"{order}3I", data, 8)
-        for index in range(count):
-            without_context = string(messages, index).rpartition("\4")[2]
-            yield without_context.split("\0"), string(translations, index).split("\0")
-    except (LookupError, UnicodeError, struct.error) as error:
+        return polib.pofile(text + "\n")
+    except OSError as error:
+        raise error_at(path, int(re.findall(r"line (\d+)", str(error))[0]), problem) from error
+
+
+def _read_mo(path: Path) -> Any:
+    import polib
+
+    with open_bytes(path) as file:
+        content = file.read()
+    try:
+        return polib.mofile(content)
+    except (OSError, ValueError, LookupError, struct.error) as error:
         raise InputError(f"{path} is not a whole gettext catalogue; compile it again with msgfmt.") from error

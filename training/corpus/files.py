@@ -1,18 +1,19 @@
 """Text from a file, whatever its compression, Unicode encoding and line ends."""
 
 import bz2
-import codecs
 import gzip
-import io
 import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from phraseattn.inference.tables import error_at
+from phraseattn.model.encoding import EncodingError, codec_name, decode_stream
 from phraseattn.model.errors import InputError
 
 COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2")
@@ -23,16 +24,7 @@ _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\xfd7zXZ\0": lzma.open,
     b"BZh91AY&SY": bz2.open,
 }
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
-# Decoding runs a block ahead of the lines, so bad bytes are marked there and reported with their line.
-_UNDECODABLE = "\udcff"
-codecs.register_error("phraseattn.mark", lambda error: (_UNDECODABLE, error.end))
+_BLOCK = 1 << 16
 
 
 def plain_name(path: Path) -> Path:
@@ -62,44 +54,37 @@ def read_chunks(path: Path, declaration: bytes | None = None) -> Iterator[tuple[
     `declaration` is a pattern that finds the encoding, for a format that states its own.
     """
     with open_bytes(path) as file:
-        head = file.read(1 << 16)
-        file.seek(0)
-        encoding = _encoding(head, declaration)
-        start = head.decode(encoding, "ignore")
-        end = "\r" if "\r" in start and "\n" not in start else "\n"
-        number = 1
-        with io.TextIOWrapper(file, encoding, "phraseattn.mark", newline=end) as text:
-            while line := text.readline(LONGEST_LINE):
-                if "\0" in line:
-                    raise error_at(path, number, "it holds a NUL character; remove it, or give a text file")
-                if _UNDECODABLE in line:
-                    name = encoding.upper().removesuffix("-SIG")
-                    raise error_at(path, number, f"this is not {name} text; save the file as UTF-8")
-                yield number, line
-                number += line[-1] == end
+        head = file.read(_BLOCK)
+        blocks = chain([head], iter(partial(file.read, _BLOCK), b""))
+        number, end, rest = 1, "", ""
+        try:
+            for text in decode_stream(blocks, _declared(head, declaration)):
+                end = end or ("\r" if "\r" in text and "\n" not in text else "\n")
+                text, rest = rest + text, ""
+                for line in (found[0] for found in re.finditer(f"[^{end}]*{end}|[^{end}]+", text)):
+                    if line[-1] == end or len(line) >= LONGEST_LINE:
+                        yield number, line
+                        number += line[-1] == end
+                    else:
+                        rest = line
+        except EncodingError as error:
+            raise error_at(path, error.line, f"it {error.problem}; save the file as UTF-8 text") from error
+        if rest:
+            yield number, rest
 
 
 def read_lines(path: Path, declaration: bytes | None = None) -> Iterator[str]:
     """Lines without their ends. Only LF ends one, or CR in a file that has no LF."""
     for number, line in read_chunks(path, declaration):
-        if len(line) == LONGEST_LINE:
+        if len(line) >= LONGEST_LINE:
             raise error_at(path, number, "it has a million characters or more; put one sentence on a line")
         # Files that were joined have a byte-order mark at each seam, and DOS ends a file with Ctrl-Z.
         yield line.rstrip("\r\n\x1a").lstrip("\ufeff").replace("\r", " ")
 
 
-def _encoding(head: bytes, declaration: bytes | None) -> str:
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 40 + 1 and min(even, odd) < max(even, odd) / 3:
-        return "utf-16-be" if even > odd else "utf-16-le"
+def _declared(head: bytes, declaration: bytes | None) -> str | None:
     declared = re.search(declaration, head) if declaration else None
+    name = codec_name(declared[1].decode()) if declared else None
     # An editor that saves a file as UTF-8 leaves its old declaration in place.
-    looks_like_utf8 = not head.isascii() and "\ufffd" not in head.decode("utf-8", "replace")[:-1]
-    if declared and not looks_like_utf8:
-        with suppress(LookupError, UnicodeError):
-            if declared[0].decode(name := declared[1].decode()) == declared[0].decode():
-                return name
-    return "utf-8"
+    is_utf8 = not head.isascii() and "\ufffd" not in head.decode("utf-8", "replace")[:-1]
+    return None if is_utf8 or not name or name.startswith("utf") else name

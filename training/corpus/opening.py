@@ -13,7 +13,7 @@ from phraseattn.model.atomic import atomic_file
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.training.corpus.aligned import open_aligned
-from phraseattn.training.corpus.catalogues import MO_BYTE_ORDERS, open_mo, open_po
+from phraseattn.training.corpus.catalogues import MO_MAGIC, open_mo, open_po
 from phraseattn.training.corpus.columns import open_columns
 from phraseattn.training.corpus.contents import Contents, Pair
 from phraseattn.training.corpus.files import open_bytes, plain_name, read_chunks, read_lines
@@ -167,7 +167,7 @@ def _opener(path: Path) -> Opener | None:
     if _suffix(path) in _OPENERS:
         return _OPENERS[_suffix(path)]
     with open_bytes(path) as file:
-        if file.read(4) in MO_BYTE_ORDERS:
+        if file.read(4) in MO_MAGIC:
             return open_mo
     start = "".join(chunk for _, chunk in islice(read_chunks(path, XML_DECLARATION), 30)).lstrip()
     if start.startswith("<") and "<tmx" in start:

@@ -119,7 +119,8 @@ class Trainer:
             return
         if improved:
             save_model(dataclasses.replace(self.model, card=self.write_card(progress)), self.folder)
-        write_atomically(self.folder / CURVES, draw_curves(progress.log).encode())
+        if picture := draw_curves(progress.log):
+            write_atomically(self.folder / CURVES, picture)
         bleu = ", ".join(f"{name} {score:.2f}" for name, score in entry["bleu_by_direction"].items())
         self.display.say(
             f"Validation at step {progress.steps:,}: loss {entry['valid_loss']:.3f}, BLEU {bleu}"
