@@ -1,17 +1,41 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SERVING := .venv/serving
 INSTALLED := .venv/installed
+LINKS := $(addprefix build/types/phraseattn/,model inference training service cli)
+
+TORCH_BUILD ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo cuda || echo cpu)
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+INSTALL := $(BIN)/pip install --constraint constraints.txt
+INSTALL_CPU_TORCH := $(INSTALL) --no-deps $(shell grep '^torch==' constraints.txt)+cpu
 
 .PHONY: install serve test lint types check format
 
-install: $(INSTALLED)
+install: $(INSTALLED) $(LINKS)
 
-$(INSTALLED): pyproject.toml constraints.txt setup.py $(wildcard inference/decoding/backends/cpu/*.[ch])
+$(SERVING): pyproject.toml constraints.txt setup.py $(wildcard inference/decoding/backends/cpu/*.[ch])
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+# PyPI's PyTorch for Linux brings gigabytes of CUDA libraries. pip's own sources are tried first for the CPU
+# build, since a mirror may have it.
+ifeq ($(shell uname)-$(TORCH_BUILD),Linux-cpu)
+	@echo "Installing PyTorch's CPU build. For an NVIDIA GPU, remove .venv and set TORCH_BUILD=cuda."
+	@$(INSTALL_CPU_TORCH) 2>/dev/null \
+		|| $(INSTALL_CPU_TORCH) --index-url $(TORCH_INDEX) --timeout 10 --retries 1 \
+		|| echo "$(TORCH_INDEX) did not give the CPU build, so the ordinary, larger build is used."
+endif
+	$(INSTALL) --editable .
 	touch $@
 
-serve: install
+$(INSTALLED): $(SERVING)
+	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+# The folders install as one namespace, which mypy, pyright and editors see through these links.
+$(LINKS):
+	mkdir -p $(@D)
+	ln -sfn ../../../$(@F) $@
+
+serve: $(SERVING)
 	$(BIN)/phraseattn serve $(ARGS)
 
 test: install
@@ -21,11 +45,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
-# The folders install as one namespace, which mypy sees through these links.
 types: install
-	mkdir -p build/types/phraseattn
-	for package in model inference training service cli; do \
-		ln -sfn ../../../$$package build/types/phraseattn/$$package; done
 	$(BIN)/mypy --package phraseattn --package scripts --package benchmarks --package studies
 
 check: lint types test
