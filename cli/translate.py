@@ -53,7 +53,7 @@ def command(
     on_screen = output is None and sys.stdout.isatty()
     if format == "docx" and on_screen:
         raise InputError("A Word document cannot be shown in a terminal: name a file with -o.")
-    terms = read_glossary(glossary, target) if glossary else None
+    terms = read_glossary(glossary.read_bytes(), str(glossary), None, target) if glossary else None
     with ExitStack() as stack:
         reader = cast(BufferedIOBase, stack.enter_context(file.open("rb")) if file else sys.stdin.buffer)
         writer = stack.enter_context(open_output(output, reader))

@@ -11,9 +11,8 @@ from phraseattn.service.core import WARNINGS_HEADER, Service
 from phraseattn.service.http.errors import Refusal
 from phraseattn.service.http.middleware import Guard
 from phraseattn.service.http.openapi import complete_openapi
-from phraseattn.service.protocols import libre
-from phraseattn.service.protocols.deepl import text
-from phraseattn.service.routes import attention, files, status, translate
+from phraseattn.service.protocols import deepl, libre
+from phraseattn.service.routes import attention, files, resources, status, translate
 from phraseattn.service.web import add_web_page
 
 DESCRIPTION = """\
@@ -36,8 +35,9 @@ def create_app(service: Service) -> FastAPI:
         exception_handlers={HTTPException: _refuse},
     )
     app.state.service = service
-    for module in (translate, files, attention, status, text, libre):
-        app.include_router(module.router)
+    own = (module.router for module in (translate, files, resources, attention, status))
+    for router in (*own, *deepl.routers, libre.router):
+        app.include_router(router)
     add_web_page(app, needs_key=settings.needs_key)
     complete_openapi(app, service)
     app.add_middleware(Guard, settings=settings, metrics=service.metrics)
@@ -45,9 +45,15 @@ def create_app(service: Service) -> FastAPI:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=settings.cors_origins,
-            allow_methods=["GET", "POST"],
+            allow_methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
             allow_headers=["*"],
-            expose_headers=["Retry-After", "X-Request-ID", "Content-Disposition", WARNINGS_HEADER],
+            expose_headers=[
+                "Retry-After",
+                "X-Request-ID",
+                "Content-Disposition",
+                "Location",
+                WARNINGS_HEADER,
+            ],
         )
     return app
 

@@ -1,20 +1,25 @@
 """What the routes of every protocol share: the translator, the limits, the keys and the queue."""
 
+import asyncio
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from typing import Any, TypeVar
 
 from starlette.requests import Request
 
-from phraseattn.inference import Translation, Translator
+from phraseattn.inference import Notice, Translation, Translator
 from phraseattn.inference.cancellation import Cancellation
+from phraseattn.inference.languages import language_code
 from phraseattn.service.admission import estimate_tokens
 from phraseattn.service.dispatch import Dispatcher
 from phraseattn.service.http.errors import Refusal
 from phraseattn.service.http.keys import Account, Keys, header_key
 from phraseattn.service.metrics import Metrics
 from phraseattn.service.settings import Settings
+from phraseattn.service.store.database import Database
+from phraseattn.service.store.documents import Documents
+from phraseattn.service.store.resources import Resources
 
 T = TypeVar("T")
 
@@ -26,6 +31,10 @@ class Service:
     def __init__(self, settings: Settings, translator: Translator, workers: Executor) -> None:
         self.settings, self.translator, self._workers = settings, translator, workers
         self._keys = Keys(settings.api_keys, settings.named_api_keys, settings.rate_limit)
+        self.database = Database(settings.database_url, self._keys.accounts.values())
+        self.documents = Documents(self.database, settings)
+        self.jobs: dict[str, asyncio.Task[None]] = {}
+        """The stored documents that this replica is at work on."""
         self.dispatcher = dispatcher = Dispatcher(settings, translator.registry)
         self.metrics = Metrics(translator.registry, dispatcher.queue, dispatcher.live, dispatcher.ready)
         directions = sorted(translator.directions)
@@ -34,6 +43,7 @@ class Service:
             for code in sorted({code for direction in directions for code in direction})
         }
         """Each language served, with those that it can be translated into."""
+        self.example_pair = min(directions, key=lambda pair: (tuple(pair) != ("en", "vi"), pair[0] != "en"))
 
     def identify(
         self, request: Request, key: str | None = None, how: str = "the header 'Authorization: Bearer KEY'"
@@ -43,15 +53,21 @@ class Service:
         request.state.notes.update(key=account.number, account=account.name)
         return account
 
-    def authorize(self, request: Request, **credentials: Any) -> None:
-        """The first step of every route that runs a model."""
-        account = self.identify(request, **credentials)
+    def authorize(self, request: Request) -> None:
+        """The first step of every route that runs a model, unless its protocol has identified the key."""
+        account = getattr(request.state, "account", None) or self.identify(request)
         self.dispatcher.check_ready()
         account.spend_request()
 
+    def resources_of(self, request: Request, kind: str) -> Resources:
+        """The first step of the routes of glossaries and memories."""
+        account = getattr(request.state, "account", None) or self.identify(request)
+        account.spend_request()
+        return Resources(kind, account, self.database, self.settings)
+
     def check_size(self, count: int, things: str, setting: str, status: int = 413) -> None:
         if count > (limit := getattr(self.settings, setting)):
-            remedy = "send fewer" if things == "glossary entries" else "send it in parts"
+            remedy = "send fewer" if things.endswith("entries") else "send it in parts"
             detail = f"The request has {count:,} {things}, and the limit is {limit:,} ({setting}); {remedy}."
             raise Refusal("too_large", detail, status=status)
 
@@ -62,8 +78,15 @@ class Service:
         self.check_size(characters, "characters", "max_characters", status)
         return estimate_tokens(characters, len(texts))
 
-    def check_search(self, beam_size: int | None, alternatives: int, glossary: Mapping[str, str]) -> None:
-        self.check_size(len(glossary), "glossary entries", "max_glossary_entries")
+    def check_languages(self, source: str, target: str) -> None:
+        """For work that starts after the reply."""
+        named, target = named_language(source), language_code(target)
+        if named not in (None, target):
+            self.translator.route(source, target)
+        elif not any(target in targets for targets in self.targets.values()):
+            raise Refusal("invalid", f"No loaded model translates into {target}; /languages lists the pairs.")
+
+    def check_search(self, beam_size: int | None, alternatives: int) -> None:
         beam_size, most = beam_size or self.settings.engine.beam_size, self.settings.max_beam_size
         if beam_size > most:
             raise Refusal("invalid", f"beam_size is over the limit (max_beam_size); give 1 to {most}.")
@@ -79,8 +102,7 @@ class Service:
         characters = sum(map(len, texts)) if characters is None else characters
         request.state.account.count(characters)
         request.state.notes["characters"] = characters
-        codes = (warning.code for result in results for warning in result.warnings)
-        self.metrics.count_translation(characters, codes)
+        self.metrics.count_translation(characters, (warning.code for warning in warnings_of(results)))
         return results
 
     def text_work(
@@ -98,9 +120,17 @@ class Service:
         return cancellation.wait(self._workers.submit(function, *args, **kwargs))
 
 
-def warnings_header(results: Sequence[Translation]) -> dict[str, str]:
+def named_language(source: str) -> str | None:
+    return None if source.strip().lower() == "auto" else language_code(source)
+
+
+def warnings_of(results: Iterable[Translation]) -> list[Notice]:
+    return [warning for result in results for warning in result.warnings]
+
+
+def warnings_header(warnings: Iterable[Notice]) -> dict[str, str]:
     """For replies whose body has no place for warnings."""
-    counts = Counter(warning.code for result in results for warning in result.warnings)
+    counts = Counter(warning.code for warning in warnings)
     return {WARNINGS_HEADER: ", ".join(f"{code}={count}" for code, count in counts.items())} if counts else {}
 
 

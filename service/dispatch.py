@@ -46,7 +46,8 @@ class Dispatcher:
         if self.draining:
             raise Refusal("draining", "The server is shutting down; try another replica, or try again later.")
 
-    async def run(self, request: Request, tokens: int, work: Callable[[Cancellation], T]) -> T:
+    async def run(self, request: Request | None, tokens: int, work: Callable[[Cancellation], T]) -> T:
+        """The work stops if the client of `request` leaves."""
         self.check_ready()
         charge, cancellation = self.queue.admit(tokens), Cancellation()
 
@@ -57,7 +58,9 @@ class Dispatcher:
         loop = asyncio.get_running_loop()
         result = loop.run_in_executor(self._threads, contextvars.copy_context().run, work, cancellation)
         result.add_done_callback(release)
-        departure: asyncio.Future[Any] = asyncio.ensure_future(_departure(request))
+        departure: asyncio.Future[Any] = (
+            loop.create_task(_departure(request)) if request else loop.create_future()
+        )
         deadline = loop.time() + self._settings.deadline_seconds
         try:
             while True:

@@ -11,7 +11,7 @@ from phraseattn.service.admission import TokenQueue
 
 REFUSALS = (
     *("queue_full", "rate_limited", "too_large", "unauthorized"),
-    *("draining", "unavailable", "deadline", "slow_body"),
+    *("draining", "unavailable", "deadline", "slow_body", "store_full", "store_unavailable"),
 )
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900)
 

@@ -1,5 +1,6 @@
 """A server's life: load, listen, drain, exit."""
 
+import asyncio
 import gc
 import ipaddress
 import logging
@@ -7,6 +8,7 @@ import os
 import signal
 import socket
 import sys
+from contextlib import suppress
 from functools import partial
 from types import FrameType
 from typing import Any, cast
@@ -21,6 +23,7 @@ from phraseattn.model.errors import ConfigError
 from phraseattn.service.app import create_app
 from phraseattn.service.core import Service
 from phraseattn.service.http.connection import Connection
+from phraseattn.service.http.errors import Refusal
 from phraseattn.service.logs import configure_logging
 from phraseattn.service.settings import PREFIX, Settings, unknown_variables
 
@@ -70,7 +73,7 @@ class _Server(uvicorn.Server):
 
     def __init__(self, service: Service) -> None:
         self._settings = settings = service.settings
-        self._dispatcher = service.dispatcher
+        self._service, self._dispatcher = service, service.dispatcher
         self._announced_draining = False
         config = uvicorn.Config(
             create_app(service),
@@ -95,11 +98,19 @@ class _Server(uvicorn.Server):
         except OSError as error:  # another server took the port while this one loaded
             raise _cannot_listen(address, port, error) from None
         await super().startup(sockets)
+        self._sweeper = asyncio.create_task(self._delete_expired_documents())
         if not self._settings.needs_key and not ipaddress.ip_address(address).is_loopback:
             logger.warning(
                 "Anybody who can reach this port may use it; set %sAPI_KEYS to ask for keys", PREFIX
             )
         logger.info("Ready at http://%s:%d", f"[{address}]" if ":" in address else address, port)
+
+    async def _delete_expired_documents(self) -> None:
+        """Its first round also brings an existing database up to date."""
+        while True:
+            with suppress(Refusal):
+                await self._service.database.call(self._service.documents.delete_expired)
+            await asyncio.sleep(min(60, self._settings.document_seconds))
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         # Wrappers often deliver one SIGTERM twice, so only Ctrl-C aborts.

@@ -69,6 +69,15 @@ class Settings(BaseSettings):
     max_attention_characters: PositiveInt = 2_000
     max_unpacked_bytes: PositiveInt = 16 * 2**20
 
+    database_url: str | None = Field(None, repr=False)
+    document_seconds: Seconds = 3600
+    max_glossaries: int = Field(1_000, ge=0)
+    max_memories: int = Field(100, ge=0)
+    max_documents: int = Field(100, ge=0)
+    max_memory_entries: PositiveInt = 50_000
+    max_resource_bytes: PositiveInt = 8 * 2**20
+    max_stored_bytes: PositiveInt = 256 * 2**20
+
     @field_validator("api_keys")
     @classmethod
     def _keys_fit_a_header(cls, keys: tuple[str, ...]) -> tuple[str, ...]:

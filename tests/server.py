@@ -31,15 +31,17 @@ class Server:
     def __init__(self, *arguments, program=("-m", "phraseattn.cli"), env=None, **settings):
         self._command = [sys.executable, *map(str, program), "serve", *map(str, arguments)]
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("PHRASEATTN_")}
+        self._folder = tempfile.TemporaryDirectory()
+        self.database = Path(self._folder.name, "store.db")
+        defaults = {"port": 0, "device": "cpu", "database_url": f"sqlite:///{self.database}"}
         variables = {
             f"PHRASEATTN_{name.upper()}": ",".join(map(str, value)) if isinstance(value, list) else str(value)
-            for name, value in ({"port": 0, "device": "cpu"} | settings).items()
+            for name, value in (defaults | settings).items()
         }
         self._environment = inherited | variables | (env or {})
         self.process = self.client = None
 
     def start(self):
-        self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-from pathlib import Path
 
 from phraseattn.inference.languages import language_code, language_name
 from phraseattn.model.encoding import decode
@@ -12,28 +11,28 @@ from phraseattn.model.errors import InputError
 _NOT_TERMS = ("# ", "sep=")
 
 
-def read_glossary(path: Path, target: str) -> dict[str, str]:
+def read_glossary(content: bytes, name: str, source: str | None, target: str) -> dict[str, str]:
     """`target` is the language whose column, where a header names it, holds the translations."""
     try:
-        text = decode(path.read_bytes())
+        text = decode(content)
     except InputError:
-        raise InputError(f"The glossary {path} is not in UTF-8 or UTF-16: save it in one of them.") from None
+        raise InputError(f"The glossary {name} is not in UTF-8 or UTF-16: save it in one of them.") from None
     if text.lstrip().startswith(("{", "[")):
-        return _from_json(text, path)
-    return _from_columns(text, path, language_code(target))
+        return _from_json(text, name)
+    return _from_columns(text, name, language_code(target))
 
 
-def _from_json(text: str, path: Path) -> dict[str, str]:
+def _from_json(text: str, name: str) -> dict[str, str]:
     try:
         terms = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"The glossary {path} is not valid JSON ({error}): correct it.") from None
+        raise InputError(f"The glossary {name} is not valid JSON ({error}): correct it.") from None
     if not isinstance(terms, dict) or not all(isinstance(term, str) for term in terms.values()):
-        raise InputError(f'The glossary {path} must be one object, as in {{"source term": "target term"}}.')
+        raise InputError(f'The glossary {name} must be one object, as in {{"source term": "target term"}}.')
     return terms
 
 
-def _from_columns(text: str, path: Path, target: str) -> dict[str, str]:
+def _from_columns(text: str, name: str, target: str) -> dict[str, str]:
     lines = [line for line in text.splitlines() if not line.startswith(_NOT_TERMS)]
     delimiter = max("\t;,", key=lambda delimiter: sum(delimiter in line for line in lines))
     rows = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
@@ -52,7 +51,7 @@ def _from_columns(text: str, path: Path, target: str) -> dict[str, str]:
             terms[chosen[0]] = chosen[1]
     except csv.Error:
         raise InputError(
-            f"Line {rows.line_num} of the glossary {path} is not a term and its translation: "
+            f"Line {rows.line_num} of the glossary {name} is not a term and its translation: "
             "give two columns, or name two of them source and target in the first row."
         ) from None
     return terms

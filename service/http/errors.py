@@ -17,6 +17,7 @@ STATUSES = {
     "not_found": 404,
     "method_not_allowed": 405,
     "slow_body": 408,
+    "store_full": 409,
     "too_large": 413,
     "invalid": 422,
     "rate_limited": 429,
@@ -25,10 +26,10 @@ STATUSES = {
     "queue_full": 503,
     "draining": 503,
     "unavailable": 503,
+    "store_unavailable": 503,
+    "not_ready": 503,
     "deadline": 504,
 }
-FOREIGN_STATUSES = {401: 403, 422: 400}
-"""Where DeepL and LibreTranslate differ from us."""
 
 
 class Refusal(Exception):
@@ -60,7 +61,13 @@ class LibreError(BaseModel):
     error: str
 
 
-def as_refusal(error: Exception) -> Refusal | None:
+def status_in(shape: type[BaseModel], status: int) -> int:
+    """DeepL and LibreTranslate have other numbers for some errors."""
+    others = {401: 403, 422: 400, 409: 456 if shape is DeepLError else 400}
+    return status if shape is Problem else others.get(status, status)
+
+
+def as_refusal(error: BaseException) -> Refusal | None:
     """None for an error that is the server's own fault."""
     if isinstance(error, Refusal):
         return error
@@ -84,7 +91,7 @@ def error_response(path: str, refusal: Refusal) -> JSONResponse:
     detail = _shortened(refusal.detail).encode(errors="replace").decode()
     if (shape := error_shape(path)) is not Problem:
         body = dict.fromkeys(shape.model_fields, detail)
-        return JSONResponse(body, FOREIGN_STATUSES.get(status, status), headers)
+        return JSONResponse(body, status_in(shape, status), headers)
     if status == 401:
         headers = headers | {"WWW-Authenticate": "Bearer"}
     title = "Client Closed Request" if status == 499 else HTTPStatus(status).phrase

@@ -8,6 +8,7 @@ import asyncio
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import PureWindowsPath
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import parse_qsl
 
@@ -34,6 +35,12 @@ class Upload(NamedTuple):
     content: bytes
 
 
+def safe_name(name: str) -> str:
+    """The last part of a path of either kind, short and printable. No file is ever opened by it."""
+    printable = "".join(character for character in name[-1000:] if character.isprintable())
+    return PureWindowsPath(printable).name[-120:]
+
+
 def one_of(choices: Sequence[str], note: str = "") -> Any:
     """An annotation for a field with a few values."""
     return Field(
@@ -50,7 +57,13 @@ def media_type(request: Request) -> str:
 async def read_json(request: Request, schema: type[Schema]) -> Schema:
     """Whatever the content type says, since `curl -d` calls everything a form."""
     body = await _body(request)
-    return await _parse(len(body), lambda: validate(schema, parse_json(body), strict=True))
+    return await _parse(len(body), lambda: validate(schema, _parse_json(body), strict=True))
+
+
+async def read_json_or_upload(request: Request, schema: type[Schema]) -> Schema:
+    if media_type(request) == MULTIPART:
+        return validate(schema, await read_fields(request, schema))
+    return await read_json(request, schema)
 
 
 async def read_fields(request: Request, schema: type[BaseModel], max_texts: int = 0) -> dict[str, Any]:
@@ -63,13 +76,17 @@ async def read_fields(request: Request, schema: type[BaseModel], max_texts: int 
         if kind == MULTIPART:
             return fields | _gather(schema, _parse_multipart(request.headers["content-type"], body, most))
         if body and (kind.endswith("json") or body.lstrip().startswith(b"{")):
-            return fields | parse_json(body)
+            return fields | _parse_json(body)
         return fields | _gather(schema, _parse_form(body, most))
 
     return await _parse(len(body) + len(query), parse)
 
 
-def parse_json(content: bytes, what: str = "The request body") -> dict[str, Any]:
+async def read_object(content: bytes, what: str) -> dict[str, Any]:
+    return await _parse(len(content), lambda: _parse_json(content, what))
+
+
+def _parse_json(content: bytes, what: str = "The request body") -> dict[str, Any]:
     try:
         text = content.decode(json.detect_encoding(content))
         data = pydantic_core.from_json(text, allow_inf_nan=False, cache_strings=False)
@@ -87,7 +104,7 @@ def _gather(schema: type[BaseModel], pairs: Iterable[tuple[str, Any]]) -> dict[s
     lists: dict[str, list[Any]] = {}
     for name, value in pairs:
         field = schema.model_fields.get(name)
-        if value != "" or field is None or field.is_required():
+        if value not in ("", Upload("", b"")) or field is None or field.is_required():
             lists.setdefault(name, []).append(value)
     return {name: values[0] if len(values) == 1 else values for name, values in lists.items()}
 
@@ -147,7 +164,8 @@ def _parse_multipart(content_type: str, body: bytes, most: int) -> list[tuple[st
         pairs.append(((name or b"").decode(), value))
 
     def add_file(file: Any) -> None:
-        add(file.field_name, Upload(file.file_name.decode(errors="replace"), file.file_object.getvalue()))
+        name = safe_name(file.file_name.decode(errors="replace"))
+        add(file.field_name, Upload(name, file.file_object.getvalue()))
 
     try:
         FormParser(

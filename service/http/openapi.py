@@ -1,5 +1,6 @@
 """What FastAPI cannot see for the OpenAPI document: bodies that routes read themselves, and errors."""
 
+import re
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -8,10 +9,11 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 
 from phraseattn.service.core import Service
-from phraseattn.service.http.errors import FOREIGN_STATUSES, PROBLEM_JSON, STATUSES, Problem, error_shape
-from phraseattn.service.http.fields import JSON
+from phraseattn.service.http.errors import PROBLEM_JSON, STATUSES, Problem, error_shape, status_in
+from phraseattn.service.http.fields import JSON, MULTIPART
 
 NEEDS_KEY: dict[str, Any] = {"security": [{"key": []}]}
+ANY_FILE = {"*/*": {"schema": {"type": "string", "format": "binary"}}}
 _SOURCE_FIELDS, _TARGET_FIELDS = ("source", "source_lang"), ("target", "target_lang")
 
 
@@ -22,8 +24,11 @@ def takes_body(schema: type[BaseModel], *media_types: str, **examples: Mapping[s
         content[media_type] = {"schema": schema.model_json_schema()}
         if media_type == JSON:
             content[JSON]["examples"] = {name: {"value": value} for name, value in examples.items()}
+            content[JSON]["schema"]["properties"].pop("file", None)
         else:
-            for name, field in content[media_type]["schema"]["properties"].items():
+            properties = content[media_type]["schema"]["properties"]
+            properties.pop("entries" if media_type == MULTIPART else "", None)  # an object is no form field
+            for name, field in properties.items():
                 # Without one, the explorer would send the word "string".
                 field["example"] = next(iter(examples.values())).get(name, field.get("default") or "")
     return NEEDS_KEY | {"requestBody": {"required": True, "content": content}}
@@ -60,17 +65,16 @@ def _complete(document: dict[str, Any], service: Service) -> None:
         media_type = PROBLEM_JSON if shape is Problem else JSON
         content = {media_type: {"schema": {"$ref": f"#/components/schemas/{shape.__name__}"}}}
         for operation in operations.values():
+            for name in re.findall(r"\{(\w+)\}", path):
+                parameter = {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
+                operation["parameters"] = [*operation.get("parameters", []), parameter]
             for status in _error_statuses(path, operation):
-                shown = status if shape is Problem else FOREIGN_STATUSES.get(status, status)
-                operation["responses"][str(shown)] = {
-                    "description": HTTPStatus(shown).phrase,
-                    "content": content,
-                }
+                response = {"description": HTTPStatus(status).phrase, "content": content}
+                operation["responses"][str(status_in(shape, status))] = response
             if not service.settings.needs_key:
                 operation.pop("security", None)
     # Examples are written for English to Vietnamese, and have to work on whatever is served.
-    pairs = [(source, target) for source, targets in service.targets.items() for target in targets]
-    source, target = min(pairs, key=lambda pair: (pair != ("en", "vi"), pair[0] != "en"))
+    source, target = service.example_pair
     _set_languages(
         document["paths"], dict.fromkeys(_SOURCE_FIELDS, source) | dict.fromkeys(_TARGET_FIELDS, target)
     )
@@ -78,7 +82,9 @@ def _complete(document: dict[str, Any], service: Service) -> None:
 
 def _error_statuses(path: str, operation: Mapping[str, Any]) -> list[int]:
     if "security" in operation:
-        return sorted(set(STATUSES.values()) - {404, 405, 499, 500})
+        return sorted(set(STATUSES.values()) - {405, 499, 500})
+    if "{" in path:
+        return [404, 503]
     return [503] if "/health" in path else []
 
 

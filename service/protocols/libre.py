@@ -1,6 +1,7 @@
 """LibreTranslate's routes, under /libre/."""
 
 import re
+import secrets
 from collections.abc import Sequence
 from typing import Annotated, Any, NoReturn, TypeVar
 
@@ -10,12 +11,16 @@ from starlette.responses import JSONResponse, Response
 
 from phraseattn.inference import Translation
 from phraseattn.inference.cancellation import Cancellation
-from phraseattn.service.core import Service, service_of, warnings_header
+from phraseattn.inference.documents.files import EXTENSIONS
+from phraseattn.inference.languages import language_name
+from phraseattn.service.core import Service, service_of, warnings_header, warnings_of
+from phraseattn.service.files import download, file_tokens, translate_upload
 from phraseattn.service.http.errors import Refusal
-from phraseattn.service.http.fields import FORM, JSON, media_type, one_of, read_fields, validate
-from phraseattn.service.http.openapi import takes_body
+from phraseattn.service.http.fields import FORM, JSON, MULTIPART, media_type, one_of, read_fields, validate
+from phraseattn.service.http.openapi import ANY_FILE, takes_body
 from phraseattn.service.routes import status
-from phraseattn.service.routes.schemas import Language, Source, Target, Texts
+from phraseattn.service.routes.schemas import File, Language, Source, Target, Texts
+from phraseattn.service.store.documents import document_id
 
 router = APIRouter(prefix="/libre", tags=["LibreTranslate"])
 
@@ -39,6 +44,16 @@ class LibreTranslateRequest(LibreDetectRequest):
     alternatives: int = Field(0, ge=0, description="A whole number from 0.")
 
 
+class LibreFileRequest(LibreKey):
+    file: File
+    source: Source
+    target: Target
+
+
+class LibreFileReply(BaseModel):
+    translatedFileUrl: str
+
+
 class LibreDetection(BaseModel):
     confidence: float = Field(description="From 0 to 100.")
     language: str
@@ -52,7 +67,7 @@ class LibreTranslation(BaseModel):
     alternatives: list[str] | list[list[str]] | None = Field(None, description="Where they were asked for.")
 
 
-Asked = TypeVar("Asked", bound=LibreDetectRequest)
+Asked = TypeVar("Asked", bound=LibreKey)
 _EXAMPLE = {"q": "I want to show you something new.", "source": "en", "target": "vi"}
 
 
@@ -64,11 +79,12 @@ _EXAMPLE = {"q": "I want to show you something new.", "source": "en", "target": 
 )
 async def libre_translate(request: Request) -> Response:
     service = service_of(request)
-    asked, texts = await _read(request, LibreTranslateRequest)
+    asked = await _read(request, LibreTranslateRequest)
+    texts = _texts(request, asked)
     tokens = service.check_texts(texts, _SIZE_STATUS)
     if asked.alternatives >= (most := service.settings.max_beam_size):
         raise Refusal("invalid", f"alternatives must be below {most} (max_beam_size); ask for fewer.")
-    source, target = (_OWN_CODES.get(code.lower(), code.lower()) for code in (asked.source, asked.target))
+    source, target = _our_code(asked.source), _our_code(asked.target)
     alternatives = asked.alternatives if asked.format == "text" else 0
 
     def work(cancellation: Cancellation) -> Response:
@@ -88,7 +104,7 @@ async def libre_translate(request: Request) -> Response:
         if asked.alternatives:
             reply["alternatives"] = [_other_texts(result) for result in results]
         shaped = {name: values[0] for name, values in reply.items()} if isinstance(asked.q, str) else reply
-        return JSONResponse(shaped, headers=warnings_header(results))
+        return JSONResponse(shaped, headers=warnings_header(warnings_of(results)))
 
     return await service.dispatcher.run(request, tokens, work)
 
@@ -100,7 +116,7 @@ async def libre_translate(request: Request) -> Response:
 )
 async def libre_detect(request: Request) -> list[LibreDetection]:
     service = service_of(request)
-    _, texts = await _read(request, LibreDetectRequest)
+    texts = _texts(request, await _read(request, LibreDetectRequest))
     tokens = service.check_texts(texts, _SIZE_STATUS)
     (found,) = await service.dispatcher.run(
         request, tokens, lambda _: service.translator.detect(["\n".join(texts)])
@@ -119,35 +135,101 @@ router.add_api_route("/languages", libre_languages, methods=["POST"], include_in
 router.add_api_route("/health", status.ready, include_in_schema=False)
 
 
-@router.post("/translate_file", include_in_schema=False, response_model=None)
-@router.get("/download_file/{name:path}", include_in_schema=False, response_model=None)
-async def libre_files() -> NoReturn:
-    raise Refusal(
-        "invalid", "This server stores no files; POST /translate/file answers with the file itself."
+@router.post(
+    "/translate_file",
+    summary="Translate a file, and keep it for one download",
+    openapi_extra=takes_body(LibreFileRequest, MULTIPART, example={"source": "en", "target": "vi"}),
+)
+async def libre_translate_file(request: Request) -> LibreFileReply:
+    service = service_of(request)
+    asked = await _read(request, LibreFileRequest)
+    languages = {"source": _our_code(asked.source), "target": _our_code(asked.target)}
+    file = await service.dispatcher.run(
+        request,
+        file_tokens(asked.file),
+        lambda stop: translate_upload(request, asked.file, stop, **languages),
     )
+    secret, account = secrets.token_urlsafe(32), request.state.account
+    await service.database.call(service.documents.add, account, document_id(secret, "libre"), file.document())
+    # The name stays out of the address, which proxies log. Clients save the file under its extension.
+    extension = re.search(r"(\.[a-zA-Z0-9]{1,12})?$", file.name)
+    url = request.url_for("libre_download_file", name=secret + (extension[0] if extension else ""))
+    if request.headers.get("x-forwarded-proto") == "https":
+        url = url.replace(scheme="https")
+    return LibreFileReply(translatedFileUrl=str(url))
+
+
+@router.get(
+    "/download_file/{name}",
+    summary="Download a translated file, which deletes it",
+    response_class=Response,
+    responses={200: {"content": ANY_FILE}},
+)
+async def libre_download_file(request: Request) -> Response:
+    """It needs no key: the address is the secret."""
+    service, secret = service_of(request), request.path_params["name"].partition(".")[0]
+    return download(await service.database.call(service.documents.take, None, document_id(secret, "libre")))
+
+
+@router.get("/frontend/settings", summary="Describe the server to a client")
+async def libre_settings(request: Request) -> dict[str, Any]:
+    service = service_of(request)
+    settings, (source, target) = service.settings, service.example_pair
+    return {
+        "charLimit": settings.max_characters,
+        "frontendTimeout": 500,  # milliseconds that a page waits after a keystroke
+        "apiKeys": settings.needs_key,
+        "keyRequired": settings.needs_key,
+        "suggestions": False,
+        "filesTranslation": settings.max_documents > 0,
+        "supportedFilesFormat": list(EXTENSIONS),
+        "language": {
+            side: {"code": code, "name": language_name(code)}
+            for side, code in (("source", source), ("target", target))
+        },
+    }
+
+
+@router.get("/spec", include_in_schema=False)
+async def libre_spec(request: Request) -> Response:
+    """These routes' part of /openapi.json. Dialect accepts a server only under the protocol's title."""
+    whole = request.app.openapi()
+    info = {"title": "LibreTranslate", "description": "LibreTranslate's protocol, served by PhraseAttn."}
+    paths = {
+        path.removeprefix(router.prefix): operations
+        for path, operations in whole["paths"].items()
+        if path.startswith(router.prefix)
+    }
+    return JSONResponse(whole | {"info": whole["info"] | info, "servers": [{"url": "."}], "paths": paths})
 
 
 @router.post("/suggest", include_in_schema=False, response_model=None)
 async def libre_suggest() -> NoReturn:
-    raise Refusal("invalid", "This server stores no suggestions; POST /translate takes a glossary instead.")
+    raise Refusal("invalid", "This server stores no suggestions; save a correction with PATCH /memories/ID.")
 
 
-async def _read(request: Request, schema: type[Asked]) -> tuple[Asked, list[str]]:
-    service = service_of(request)
+async def _read(request: Request, schema: type[Asked]) -> Asked:
+    service, how = service_of(request), "the field api_key"
     fields = await read_fields(request, schema, service.settings.max_texts)
     key = validate(LibreKey, fields).api_key
     if service.settings.needs_key and not key and "authorization" not in request.headers:
-        raise Refusal(
-            "unauthorized", "This server needs an API key; send it as the field api_key.", status=400
-        )
-    service.authorize(request, key=key, how="the field api_key")
-    asked = validate(schema, fields)
+        raise Refusal("unauthorized", f"This server needs an API key; send it as {how}.", status=400)
+    service.identify(request, key, how)
+    service.authorize(request)
+    return validate(schema, fields)
+
+
+def _texts(request: Request, asked: LibreDetectRequest) -> list[str]:
     if not asked.q:
         raise Refusal("invalid", "The field 'q' is empty; give the text.")
     texts = [asked.q] if isinstance(asked.q, str) else asked.q
     if media_type(request) != JSON:  # browsers write every line end of a form as CRLF
         texts = [re.sub(r"\r\n?", "\n", text) for text in texts]
-    return asked, texts
+    return texts
+
+
+def _our_code(code: str) -> str:
+    return _OWN_CODES.get(code.lower(), code.lower())
 
 
 def _detected(service: Service, texts: Sequence[str], results: Sequence[Translation]) -> list[dict[str, Any]]:

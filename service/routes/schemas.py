@@ -1,9 +1,8 @@
 """The shapes of our own routes. A request field's first sentence is also the remedy in its error message."""
 
-import json
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, WithJsonSchema
 
 from phraseattn.inference.attention import KINDS
 from phraseattn.inference.documents import FORMATS
@@ -30,8 +29,17 @@ BeamSize = Annotated[
 _GLOSSARY = "from source terms to the target terms that they must become. Whole words, case ignored."
 
 
-def _file_as_text(value: object) -> object:
-    return value.content.decode(json.detect_encoding(value.content)) if isinstance(value, Upload) else value
+Id = Annotated[str | None, Field(max_length=64, description="The id of a stored glossary or memory.")]
+Name = Annotated[
+    str, Field(pattern=r"^[^\x00-\x1f]{1,1024}$", description="One line of up to 1,024 characters.")
+]
+_Upload = Annotated[
+    InstanceOf[Upload],
+    WithJsonSchema({"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}),
+]
+_FILE = "One uploaded file, as curl -F file=@notes.md sends it. Its extension is its format."
+File = Annotated[_Upload, Field(description=_FILE)]
+OptionalFile = Annotated[_Upload | None, Field(description=_FILE)]
 
 
 class _Request(BaseModel):
@@ -46,20 +54,14 @@ class TranslateRequest(_Request):
     beam_size: BeamSize = None
     alternatives: int = Field(0, ge=0, description="A whole number from 0 and below the beam size.")
     glossary: dict[str, str] = Field({}, description=f"An object {_GLOSSARY}")
+    glossary_id: Id = None
+    memory_id: Id = None
     alignment: bool = Field(False, description="True or false. Whether to say which words became which.")
     model: ModelName = None
 
 
 class FileRequest(_Request):
-    file: Annotated[
-        InstanceOf[Upload],
-        WithJsonSchema(
-            {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
-        ),
-        Field(
-            description="One uploaded file, as curl -F file=@notes.md sends it. Its extension is its format."
-        ),
-    ]
+    file: File
     source: Source = "auto"
     target: Target
     format: Annotated[str | None, one_of(FILE_FORMATS, "By default the extension decides.")] = None
@@ -67,15 +69,42 @@ class FileRequest(_Request):
         None, max_length=64, description="An encoding's name, such as cp1252. UTF-8 and UTF-16 need none."
     )
     beam_size: BeamSize = None
-    glossary: Annotated[str, BeforeValidator(_file_as_text)] = Field(
-        "{}", description=f"A JSON object {_GLOSSARY}"
+    glossary: Annotated[str | InstanceOf[Upload], WithJsonSchema({"type": "string"})] = Field(
+        "{}", description=f"A JSON object {_GLOSSARY} It may also be an uploaded JSON, CSV or TSV file."
     )
+    glossary_id: Id = None
+    memory_id: Id = None
     model: ModelName = None
     reply: Annotated[str, one_of(("file", "json"), "The JSON also has the warnings' messages.")] = "file"
 
 
 class Glossary(BaseModel):
     glossary: dict[str, str] = Field(description=f"A JSON object {_GLOSSARY}")
+
+
+class ParseRequest(_Request):
+    text: str | None = Field(None, description="Pasted cells or a file's text, in place of a file.")
+    file: OptionalFile = None
+    source: Source = "auto"
+    target: Target
+
+
+class _Entries(_Request):
+    source: Target | None = Field(None, description="The language code of the entries' source side.")
+    target: Target | None = Field(None, description="The language code of their translations.")
+    entries: dict[str, str | None] | None = Field(
+        None, description="An object from source texts to their translations. Null removes an entry."
+    )
+    file: OptionalFile = None
+
+
+class NewResource(_Entries):
+    name: Name
+
+
+class ResourceChange(_Entries):
+    name: Name | None = Field(None, description="One line of up to 1,024 characters.")
+    replace: bool = Field(False, description="True or false. Whether the pair's other entries are removed.")
 
 
 class AttentionRequest(_Request):
@@ -155,6 +184,49 @@ class AttentionReply(BaseModel):
     iterations: list[int] = []
     weights_from: Literal["dsa", "cross-attention"] | None = None
     sentences: list[SentenceAttention]
+
+
+class EntriesReply(BaseModel):
+    entries: dict[str, str]
+
+
+class PairSummary(BaseModel):
+    source: str
+    target: str
+    entry_count: int
+
+
+class PairEntries(EntriesReply, PairSummary):
+    pass
+
+
+class _Resource(BaseModel):
+    id: str
+    name: str
+    created: str = Field(description="A time in UTC, as RFC 3339 writes it.")
+
+
+class ResourceSummary(_Resource):
+    pairs: list[PairSummary]
+
+
+class ResourceEntries(_Resource):
+    pairs: list[PairEntries]
+
+
+class FileFormat(BaseModel):
+    name: str
+    extensions: list[str]
+
+
+class Capabilities(BaseModel):
+    formats: list[FileFormat]
+    limits: dict[str, int] = Field(description="Each setting whose name begins with max_.")
+    needs_key: bool
+
+
+class AccountReply(BaseModel):
+    name: str | None = Field(description="The key's name, if it has one.")
 
 
 class ModelEntry(BaseModel):

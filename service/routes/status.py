@@ -1,14 +1,25 @@
-"""Routes that run no model. They need no key, and answer from the event loop however long the queue is."""
+"""Routes that run no model. They answer from the event loop however long the queue is."""
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import generate_latest
 from starlette.responses import PlainTextResponse
 
 from phraseattn.inference.attention.maps import kinds_of
+from phraseattn.inference.documents.files import EXTENSIONS, FILE_FORMATS
 from phraseattn.inference.languages import language_name
 from phraseattn.inference.registry import Registry
 from phraseattn.service.core import Service, service_of
-from phraseattn.service.routes.schemas import Health, Language, LanguagesReply, ModelEntry, ModelsReply
+from phraseattn.service.http.openapi import NEEDS_KEY
+from phraseattn.service.routes.schemas import (
+    AccountReply,
+    Capabilities,
+    FileFormat,
+    Health,
+    Language,
+    LanguagesReply,
+    ModelEntry,
+    ModelsReply,
+)
 
 router = APIRouter(tags=["Server"])
 
@@ -22,6 +33,22 @@ async def models(request: Request) -> ModelsReply:
 @router.get("/languages", summary="List the languages")
 async def languages(request: Request) -> LanguagesReply:
     return LanguagesReply(languages=served_languages(service_of(request)))
+
+
+@router.get("/capabilities", summary="List the file formats and the limits")
+async def capabilities(request: Request) -> Capabilities:
+    settings = service_of(request).settings
+    formats = [
+        FileFormat(name=name, extensions=[suffix for suffix, format in EXTENSIONS.items() if format == name])
+        for name in FILE_FORMATS
+    ]
+    limits = {name: value for name, value in settings if name.startswith("max_")}
+    return Capabilities(formats=formats, limits=limits, needs_key=settings.needs_key)
+
+
+@router.get("/account", summary="Check a key", openapi_extra=NEEDS_KEY)
+async def account(request: Request) -> AccountReply:
+    return AccountReply(name=service_of(request).identify(request).name)
 
 
 @router.head("/health/live", include_in_schema=False)

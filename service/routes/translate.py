@@ -5,6 +5,7 @@ from fastapi import APIRouter, Request, Response
 
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.service.core import service_of
+from phraseattn.service.entries import term_tokens, with_stored
 from phraseattn.service.http.fields import JSON, read_json
 from phraseattn.service.http.openapi import takes_body
 from phraseattn.service.routes.schemas import TranslateReply, TranslateRequest
@@ -39,11 +40,14 @@ async def translate(request: Request) -> Response:
     asked = await read_json(request, TranslateRequest)
     texts = [asked.text] if isinstance(asked.text, str) else asked.text
     tokens = service.check_texts(texts)
-    service.check_search(asked.beam_size, asked.alternatives, asked.glossary)
+    service.check_search(asked.beam_size, asked.alternatives)
+    options = asked.model_dump(exclude={"text", "glossary_id", "memory_id"})
+    options = await with_stored(request, options, [asked.glossary_id], asked.memory_id)
 
     def work(cancellation: Cancellation) -> bytes:
-        options = asked.model_dump(exclude={"text"})
         results = service.translate(request, texts, cancellation=cancellation, **options)
         return pydantic_core.to_json({"translations": results}, inf_nan_mode="null")
 
-    return Response(await service.dispatcher.run(request, tokens, work), media_type=JSON)
+    return Response(
+        await service.dispatcher.run(request, tokens + term_tokens(options), work), media_type=JSON
+    )

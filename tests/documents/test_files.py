@@ -94,16 +94,14 @@ def test_what_would_be_mangled_is_refused(content, name, format, cause):
         codecs.BOM_UTF8 + "sep=;\ndog;chó;\na, b;c;".encode(),
     ],
 )
-def test_a_glossary_is_read_as_editors_and_spreadsheets_save_it(content, tmp_path):
-    (tmp_path / "terms").write_bytes(content)
-    assert read_glossary(tmp_path / "terms", "vi") == {"dog": "chó", "a, b": "c"}
+def test_a_glossary_is_read_as_editors_and_spreadsheets_save_it(content):
+    assert read_glossary(content, "terms", None, "vi") == {"dog": "chó", "a, b": "c"}
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [(b"a,b\nc", "Line 2"), (b'{"a": 1}', "one object"), (b"{", "JSON"), (b"\xe9,a", "UTF-8")],
 )
-def test_a_broken_glossary_is_refused(content, cause, tmp_path):
-    (tmp_path / "terms").write_bytes(content)
+def test_a_broken_glossary_is_refused(content, cause):
     with pytest.raises(InputError, match=cause):
-        read_glossary(tmp_path / "terms", "vi")
+        read_glossary(content, "terms", None, "vi")

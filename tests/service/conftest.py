@@ -5,6 +5,7 @@ import pytest
 
 from phraseattn.model.folder import save_model
 from tests.server import Server
+from tests.service.postgres import Postgres
 from tests.service.support import KEY, OTHER_KEY, RiggedServer
 from tests.toy import toy_model
 
@@ -48,6 +49,8 @@ def guarded(toy_folders):
         "max_nesting": 5,
         "max_attention_characters": 300,
         "max_unpacked_bytes": 50_000,
+        "max_memories": 3,
+        "max_memory_entries": 4,
         "log_level": "debug",
     }
     with RiggedServer(model=toy_folders, **settings) as running:
@@ -59,3 +62,9 @@ def background():
     threads = ThreadPoolExecutor(16)
     yield threads.submit
     threads.shutdown(wait=False)
+
+
+@pytest.fixture(scope="package")
+def postgres():
+    with Postgres() as running:
+        yield running

@@ -65,15 +65,21 @@ def problem(reply, status):
     return document["detail"]
 
 
+def operations(client):
+    """The path, the method and the description of each operation in the OpenAPI document."""
+    paths = client.get("/openapi.json").json()["paths"]
+    return [(path, method, operation) for path in paths for method, operation in paths[path].items()]
+
+
 def connect(server):
     return socket.create_connection(("127.0.0.1", server.port), timeout=PATIENCE)
 
 
-def head(path, length):
+def head(path, length, key=KEY):
     lines = [
         f"POST {path} HTTP/1.1",
         "Host: test",
-        f"Authorization: Bearer {KEY}",
+        f"Authorization: Bearer {key}" if key else "Accept: */*",
         f"Content-Length: {length}",
     ]
     return "\r\n".join([*lines, "", ""]).encode()

@@ -1,14 +1,16 @@
 """The real DeepL and LibreTranslate clients. Both default to public hosts, so each is given our address."""
 
+import io
 import urllib.error
 
 import deepl
+import httpx
 import pytest
 from libretranslatepy import LibreTranslateAPI
 
 from phraseattn.service.protocols.rewriting import rewrite
 from tests.server import PATIENCE
-from tests.service.support import EN_VI, KEY, OTHER_KEY, translated
+from tests.service.support import EN_VI, KEY, OTHER_KEY, translated, upload
 
 ENGLISH = "I want to show you something new."
 VIETNAMESE = "Tôi muốn cho các bạn xem một điều rất mới."
@@ -56,7 +58,17 @@ def test_deepl_forms_as_node_and_older_clients_send_them(guarded):
     listed = guarded.client.get("/v3/languages", params={"resource": "translate_text"}).json()
     assert [entry["lang"] for entry in listed if entry["usable_as_source"]] == ["de", "en", "vi"]
     assert [entry["lang"] for entry in listed if entry["usable_as_target"]] == ["en-GB", "en-US", "vi"]
-    assert guarded.client.get("/v3/languages", params={"resource": "glossary"}).json() == []
+    assert all(entry["status"] == "stable" and "glossary" in entry["features"] for entry in listed)
+    listed = guarded.client.get("/v3/languages", params={"resource": "glossary"}).json()
+    assert [entry["lang"] for entry in listed if entry["usable_as_target"]] == ["en", "vi"]
+    assert guarded.client.get("/v3/languages", params={"resource": "voice"}).json() == []
+    assert [
+        item["text"] for item in guarded.client.get("/v2/translate", params=fields).json()["translations"]
+    ] == texts
+    form = {"name": "n", "dictionaries[0].entries": 'dog,"chó, cún"', "dictionaries[0].entries_format": "csv"}
+    form |= {"dictionaries[0].source_lang": "en", "dictionaries[0].target_lang": "vi"}
+    id = guarded.client.post("/v3/glossaries", data=form).json()["glossary_id"]
+    assert guarded.client.get(f"/v2/glossaries/{id}/entries").text == "dog\tchó, cún"
 
 
 def test_deepl_tags(server):
@@ -133,20 +145,20 @@ def test_deepl_languages_usage_and_keys(guarded):
     [
         (
             lambda client: client.translate_text("a", source_lang="EN", target_lang="VI", glossary="1"),
-            "POST /translate",
+            "no such glossary",
         ),
         (lambda client: client.translate_text("a", target_lang="VI", formality="more"), "prefer_more"),
-        (
-            lambda client: client.translate_text("a", target_lang="VI", custom_instructions=["x"]),
-            "POST /translate",
-        ),
-        (lambda client: client.translate_text("a", target_lang="VI", style_rule="1"), "POST /translate"),
+        (lambda client: client.translate_text("a", target_lang="VI", custom_instructions=["x"]), "glossary"),
+        (lambda client: client.translate_text("a", target_lang="VI", style_rule="1"), "glossary"),
         (lambda client: client.translate_text("a", target_lang="JA"), "en-vi"),
-        (lambda client: client.create_glossary("g", "EN", "VI", {"a": "b"}), "POST /translate"),
-        (lambda client: client.list_multilingual_glossaries(), "POST /translate"),
+        (lambda client: client.create_glossary("g", "EN", "VI", {"a" * 201: "b"}), "200 characters"),
+        (lambda client: client.translate_document_upload("a", target_lang="JA", filename="a.txt"), "ja"),
+        (lambda client: client.translate_document_upload("a", target_lang="VI", filename="a.pdf"), ".pdf"),
         (
-            lambda client: client.translate_document_upload("a", target_lang="VI", filename="a.txt"),
-            "/translate/file",
+            lambda client: client.translate_document_upload(
+                "a", target_lang="VI", filename="a.txt", output_format="docx"
+            ),
+            "keeps its format",
         ),
         (lambda client: client.rephrase_text("a"), "/docs"),
     ],
@@ -155,6 +167,114 @@ def test_deepl_is_told_what_cannot_be_honoured(server, call, pointer):
     with pytest.raises(deepl.DeepLException, match=pointer) as refused:
         call(deepl_client(server))
     assert refused.value.http_status_code in (400, 404) and not refused.value.should_retry
+
+
+def test_deepl_glossaries_of_one_pair(server):
+    client = deepl_client(server)
+    assert [(pair.source_lang, pair.target_lang) for pair in client.get_glossary_languages()] == [
+        ("en", "vi"),
+        ("vi", "en"),
+    ]
+    entries = {"source": "target", '"hot" dog': "xúc xích, nóng", "# music": "#nhạc", "dog": "cún"}
+    glossary = client.create_glossary("Thú cưng", "EN", "VI", entries)
+    assert (glossary.name, glossary.ready, glossary.entry_count) == ("Thú cưng", True, 4)
+    assert client.get_glossary_entries(glossary) == entries
+    assert client.get_glossary(glossary.glossary_id).creation_time == glossary.creation_time
+    assert glossary.glossary_id in [one.glossary_id for one in client.list_glossaries()]
+    assert "cún" in client.translate_text_with_glossary("I love my dog.", glossary).text
+    assert "cún" in translated(server, "I love my dog.", glossary_id=glossary.glossary_id)[0]["text"]
+    from_csv = client.create_glossary_from_csv("CSV", "EN", "VI", 'dog,"chó ""ta"""\r\ncat,miu\r\n')
+    assert client.get_glossary_entries(from_csv) == {"dog": 'chó "ta"', "cat": "miu"}
+    both = {"source_lang": "EN", "target_lang": "VI", "glossary_ids": [glossary, from_csv]}
+    text = client.translate_text("I love my dog and my cat.", **both).text
+    assert "cún" in text and "miu" in text
+    client.delete_glossary(glossary)
+    with pytest.raises(deepl.GlossaryNotFoundException):
+        client.get_glossary(glossary.glossary_id)
+
+
+def test_deepl_glossaries_of_several_pairs(server):
+    client, dictionary = deepl_client(server), deepl.api_data.MultilingualGlossaryDictionaryEntries
+
+    def entries(source, target):
+        (found,) = client.get_multilingual_glossary_entries(glossary, source, target).dictionaries
+        return deepl.convert_tsv_to_dict(found.entries)
+
+    pairs = [dictionary("EN", "VI", {"dog": "cún"}), dictionary("VI", "EN-US", {"chó": "hound"})]
+    glossary = client.create_multilingual_glossary("Pets", pairs)
+    options = {"source_lang": "VI", "target_lang": "EN-GB", "glossary": glossary}
+    assert "hound" in client.translate_text("Tôi yêu con chó.", **options).text
+    assert glossary.glossary_id not in [one.glossary_id for one in client.list_glossaries()]
+    assert client.update_multilingual_glossary_name(glossary, "Animals").name == "Animals"
+    client.update_multilingual_glossary_dictionary(glossary, dictionary("EN", "VI", {"cat": "miu"}))
+    assert entries("EN", "VI") == {"dog": "cún", "cat": "miu"}
+    replaced = client.replace_multilingual_glossary_dictionary(glossary, dictionary("EN", "VI", {"a": "b"}))
+    assert (replaced.entry_count, entries("EN", "VI")) == (1, {"a": "b"})
+    client.delete_multilingual_glossary_dictionary(glossary, replaced)
+    assert [
+        one.source_lang for one in client.get_multilingual_glossary(glossary.glossary_id).dictionaries
+    ] == ["VI"]
+    assert client.list_multilingual_glossaries()[-1].name == "Animals"
+    client.delete_multilingual_glossary(glossary)
+    with pytest.raises(deepl.GlossaryNotFoundException):
+        entries("VI", "EN")
+
+
+def test_deepl_documents(server, tmp_path):
+    client, page = deepl_client(server), "<p>I love my <b>dog</b>.</p>"
+    (tmp_path / "a.html").write_text(page)
+    glossary = client.create_glossary("g", "EN", "VI", {"dog": "cún"})
+    status = client.translate_document_from_filepath(
+        tmp_path / "a.html", tmp_path / "b.html", source_lang="EN", target_lang="VI", glossary=glossary
+    )
+    assert status.billed_characters == len(page)
+    assert "<b>cún</b>" in (tmp_path / "b.html").read_text("utf-8")
+    with pytest.raises(deepl.DocumentTranslationException, match="JSON"):
+        client.translate_document("{", io.BytesIO(), target_lang="VI", filename="a.json")
+
+
+def test_a_deepl_document_is_its_owners_and_is_fetched_once(guarded):
+    client, other = deepl_client(guarded, KEY), deepl_client(guarded, OTHER_KEY)
+    with guarded.fault("hold"):
+        handle = client.translate_document_upload(
+            "a dog", source_lang="EN", target_lang="VI", filename="a.txt"
+        )
+        with pytest.raises(deepl.DocumentNotReadyException):
+            client.translate_document_download(handle)
+    assert client.translate_document_wait_until_done(handle).done
+    for asking, wrong in ((other, handle), (client, deepl.DocumentHandle(handle.document_id, "0" * 64))):
+        with pytest.raises(deepl.DeepLException, match="no such document"):
+            asking.translate_document_get_status(wrong)
+    assert guarded.client.get(f"/libre/download_file/{handle.document_key}").status_code == 404
+    assert client.translate_document_download(handle).content == upload(guarded, "a.txt", b"a dog").content
+    with pytest.raises(deepl.DeepLException, match="Not found"):
+        client.translate_document_download(handle)
+
+
+def test_libretranslate_files_are_fetched_once_without_a_key(guarded):
+    def send(**headers):
+        files, data = {"file": ("thư.md", b"# a dog")}, EN_VI | {"api_key": OTHER_KEY}
+        url = f"{guarded.url}/libre/translate_file"
+        return httpx.post(url, files=files, data=data, headers=headers).json()["translatedFileUrl"]
+
+    url = send()
+    folder, _, name = url.rpartition("/")
+    assert folder == f"{guarded.url}/libre/download_file" and len(name) > 40 and name.endswith(".md")
+    assert httpx.get(f"{folder}/{name[1:]}").status_code == 404
+    reply, expected = httpx.get(url), upload(guarded, "thư.md", b"# a dog")
+    assert reply.content == expected.content
+    assert reply.headers["content-disposition"] == expected.headers["content-disposition"]
+    assert list(httpx.get(url).json()) == ["error"]
+    assert send(**{"X-Forwarded-Proto": "https"}).startswith("https://")
+
+
+def test_libretranslate_describes_itself_as_dialect_requires(server, guarded):
+    spec = server.client.get("/libre/spec").json()
+    assert spec["info"]["title"] == "LibreTranslate" and "/translate_file" in spec["paths"]
+    open_to_all, keyed = (httpx.get(f"{one.url}/libre/frontend/settings").json() for one in (server, guarded))
+    assert (open_to_all["keyRequired"], keyed["keyRequired"], keyed["charLimit"]) == (False, True, 60_000)
+    assert ".docx" in keyed["supportedFilesFormat"]
+    assert keyed["language"]["target"] == {"code": "vi", "name": "Vietnamese"}
 
 
 def test_libretranslate_client(server):
@@ -211,8 +331,8 @@ def test_libretranslate_replies_take_the_shape_of_the_request(server):
         ("translate", {"q": "a", "target": "vi"}, "'source' is missing"),
         ("translate", {"q": "a", "source": "en", "target": "pb"}, "into pt"),
         ("translate", {"q": "a", "format": "markdown", **EN_VI}, "one of text, html"),
-        ("translate_file", {}, "POST /translate/file"),
-        ("suggest", {}, "POST /translate"),
+        ("translate_file", EN_VI, "'file' is missing"),
+        ("suggest", {}, "/memories"),
     ],
 )
 def test_libretranslate_errors(server, path, fields, cause):

@@ -1,6 +1,7 @@
 """Each limit holds on every route, and is refused before the model runs."""
 
 import json
+import select
 import urllib.error
 import urllib.request
 from contextlib import ExitStack
@@ -8,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.server import wait_until
-from tests.service.support import EN_VI, attention, connect, head, problem, translate, translated, upload
+from tests.service.support import EN_VI, KEY, attention, connect, head, problem, translate, translated, upload
 
 BODY_ROUTES = {
     "/translate": ("POST", "detail"),
@@ -89,6 +90,24 @@ def test_the_bodies_held_at_once_are_bounded_and_small_requests_still_pass(guard
     wait_until(
         lambda: translate(guarded, large).status_code == 413
     )  # read whole, and then too many characters
+
+
+def test_strangers_who_dawdle_keep_out_no_client_with_a_key(guarded):
+    def answered():
+        return select.select(dawdlers, [], [], 0)[0]
+
+    with ExitStack() as uploads:
+        dawdlers = [uploads.enter_context(connect(guarded)) for _ in range(20)]
+        for dawdler in dawdlers:
+            dawdler.sendall(head("/libre/translate", 100_000, key=None) + b" " * 99_000)
+        wait_until(lambda: len(answered()) == 4, "the strangers' budget to be full")
+        padding = b" " * 90_000
+        body = json.dumps({"text": "a dog", **EN_VI}).encode() + padding
+        assert guarded.client.post("/translate", content=body).status_code == 200
+        body = json.dumps({"q": "a dog", "api_key": KEY, **EN_VI}).encode() + padding
+        assert guarded.client.post("/libre/translate", content=body).status_code == 200
+        wait_until(lambda: len(answered()) == 5, "one more to give way")
+        assert all(dawdler.recv(4096).startswith(b"HTTP/1.1 408") for dawdler in answered())
 
 
 @pytest.mark.parametrize(

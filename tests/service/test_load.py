@@ -1,6 +1,8 @@
 """A server that is busy, whose clients leave, and that shuts down or breaks."""
 
+import select
 import signal
+from contextlib import ExitStack
 
 import psutil
 
@@ -48,6 +50,20 @@ def test_a_full_queue_refuses_at_once_on_every_route_and_recovers(guarded, backg
     assert [reply.result().status_code for reply in accepted] == [200] * 8
     assert guarded.metric("refusals_total", reason="queue_full") == refused + 5
     assert guarded.metric("queue_tokens") == 0
+
+
+def test_a_glossary_counts_in_the_queue_by_its_size(guarded, background):
+    glossary = {"a" * 200: "b" * 200, "c" * 200: "d" * 200}
+    id = guarded.client.post("/glossaries", json={"name": "n", "entries": glossary, **EN_VI}).json()["id"]
+    with guarded.fault("hold"):
+        replies = [
+            background(translate, guarded, "a dog", glossary=glossary),
+            background(translate, guarded, "a dog", glossary_id=id),
+            background(upload, guarded, "a.txt", b"a dog", glossary_id=id),
+        ]
+        wait_for_requests(guarded, 3)
+        assert guarded.metric("queue_tokens") > 600
+    assert [reply.result().status_code for reply in replies] == [200] * 3
 
 
 def test_a_short_request_overtakes_a_document_larger_than_the_queue_which_stops_when_its_client_leaves(
@@ -149,8 +165,14 @@ def test_deadlines_rate_limits_and_a_dead_worker(toy_folders):
         "rate_limit": 3,
         "api_keys": [KEY, OTHER_KEY],
     }
-    with RiggedServer(model=toy_folders[0], **settings) as server, connect(server) as dawdler:
-        dawdler.sendall(head("/libre/translate", 100) + b"q=")
+    with RiggedServer(model=toy_folders[0], **settings) as server, ExitStack() as connections:
+        silent, half, second, paused, dawdler = (connections.enter_context(connect(server)) for _ in range(5))
+        half.sendall(b"GET /health/live HTTP/1.1\r\nHo")
+        second.sendall(b"GET /health/live HTTP/1.1\r\nHost: test\r\n\r\n")
+        assert second.recv(4096).startswith(b"HTTP/1.1 200")
+        second.sendall(b"GET /hea")
+        for connection in (paused, dawdler):
+            connection.sendall(head("/libre/translate", 10**6) + b"q=")
         with server.fault("hold"):
             assert "deadline of 0.3 s" in problem(translate(server, "a dog"), 504)
             wait_for_requests(server, 0)
@@ -160,7 +182,11 @@ def test_deadlines_rate_limits_and_a_dead_worker(toy_folders):
         assert replies[0].status_code == replies[1].status_code == 422
         assert "3 requests a minute" in problem(replies[-1], 429)
         assert 1 <= int(replies[-1].headers["retry-after"]) <= 20
-        assert dawdler.recv(4096).startswith(b"HTTP/1.1 408")
+        wait_until(lambda: dawdler.send(b"a") and select.select([dawdler], [], [], 0)[0], "a 408")
+        assert dawdler.recv(4096).startswith(b"HTTP/1.1 408") and paused.recv(4096).startswith(
+            b"HTTP/1.1 408"
+        )
+        assert silent.recv(4096) == half.recv(4096) == second.recv(4096) == b""
 
         server.client.headers["Authorization"] = f"Bearer {OTHER_KEY}"
         with server.fault("die"):

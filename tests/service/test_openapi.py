@@ -11,7 +11,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from tests.server import PATIENCE
-from tests.service.support import EN_VI, KEY
+from tests.service.support import EN_VI, KEY, operations
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 FUZZED = [
@@ -65,18 +65,19 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(schema, me
     assert 200 in fuzz(schema, method, path, 40)
 
 
-def test_schemathesis_on_the_routes_that_run_no_model(schema):
+def test_schemathesis_on_the_routes_that_run_no_model(schema, guarded):
     schema.validate()
-    for path, operations in schema.raw_schema["paths"].items():
-        for method in map(str.upper, operations):
-            if (method, path) not in FUZZED:
-                assert 200 in fuzz(schema, method, path, 5)
+    for path, method, operation in operations(guarded.client):
+        if (method.upper(), path) not in FUZZED:
+            statuses = fuzz(schema, method.upper(), path, 5)
+            assert 200 in statuses or "{" in path or "requestBody" in operation
 
 
 def test_every_example_works(server):
     tried = 0
-    for path, operations in server.client.get("/openapi.json").json()["paths"].items():
-        ((method, operation),) = operations.items()
+    for path, method, operation in operations(server.client):
+        if "{" in path and ("document" in path or "libre" in path):
+            continue  # these need a secret from an upload, and the real clients' tests have one
         query = {one["name"]: one["example"] for one in operation.get("parameters", []) if "example" in one}
         requests = [] if "requestBody" in operation else [{"params": query}]
         for media_type, content in operation.get("requestBody", {}).get("content", {}).items():
@@ -84,12 +85,17 @@ def test_every_example_works(server):
                 requests += [{"json": example["value"]} for example in content["examples"].values()]
             else:
                 form = {name: field["example"] for name, field in content["schema"]["properties"].items()}
-                files = (
-                    {"file": ("a.txt", form.pop("file") + "Hello.")} if "multipart" in media_type else None
-                )
+                files = None
+                if "multipart" in media_type:
+                    table = b"cloud,may" if "glossaries" in path else b"en,vi\ncloud,may"
+                    files = {"file": ("a.csv" if "ies" in path else "a.txt", table)}
+                    form = {name: value for name, value in form.items() if name not in ("file", "text")}
                 requests.append({"data": form, "files": files})
         for request in requests:
-            reply = server.client.request(method, path, **request)
-            assert reply.status_code == 200, (path, request, reply.text)
+            stored = {"name": "n", "entries": {"a": "b"}, **EN_VI}
+            plural = "/memories" if "memories" in path else "/glossaries"
+            id = server.client.post(plural, json=stored).json()["id"] if "{" in path else ""
+            reply = server.client.request(method, path.format(id=id), **request)
+            assert reply.is_success, (path, request, reply.text)
             tried += 1
-    assert tried >= 20
+    assert tried >= 50

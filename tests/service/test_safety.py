@@ -16,6 +16,7 @@ from tests.service.support import (
     OTHER_KEY,
     attention,
     connect,
+    operations,
     problem,
     translate,
     translated,
@@ -38,14 +39,14 @@ def test_it_listens_on_loopback_only(server):
     "authorization", [None, "Bearer ", "Bearer wrong", f"Bearer {KEY[:-1]}", f"Basic {KEY}", KEY, "Bearer é"]
 )
 def test_every_route_but_the_listed_ones_needs_a_key(stranger, authorization):
-    open_routes = {"/models", "/languages", "/libre/languages", "/metrics", "/health/live", "/health/ready"}
+    open_routes = {"/models", "/languages", "/capabilities", "/metrics", "/health/live", "/health/ready"}
+    open_routes |= {"/libre/languages", "/libre/frontend/settings", "/libre/download_file/{name}"}
     headers = {"Authorization": authorization.strip().encode()} if authorization else {}
-    for path, operations in stranger.get("/openapi.json").json()["paths"].items():
-        ((method, operation),) = operations.items()
+    for path, method, operation in operations(stranger):
         reply = stranger.request(method, path, headers=headers, json={"q": "a", "text": "a", **EN_VI})
         assert ("security" in operation) == (path not in open_routes)
         if path in open_routes:
-            assert reply.status_code == 200
+            assert reply.status_code == (404 if "{" in path else 200)
         elif path.startswith(("/v2/", "/v3/", "/libre/")):
             assert reply.status_code == (400 if "libre" in path and not authorization else 403)
             assert "key" in reply.text

@@ -52,6 +52,8 @@ def test_every_engine_setting_can_be_set():
         ({"max_text": 1}, "nearest name is max_texts"),
         ({"api_keys": " , "}, "only commas"),
         ({"api_keys": "s3cret one"}, "without spaces"),
+        ({"named_api_keys": "s3cret=="}, "NAME=KEY"),
+        ({"named_api_keys": "a=s3cret,b=s3cret"}, "a and b have the same key"),
         ({"rate_limit": 5}, "PHRASEATTN_API_KEYS"),
         ({"beam_size": 17}, "max_beam_size"),
         ({"deadline_seconds": "nan"}, "deadline_seconds"),

@@ -1,0 +1,135 @@
+"""/glossaries and /memories, which have one shape."""
+
+from typing import Any
+
+import pydantic_core
+from fastapi import APIRouter, Request, Response
+from pydantic import create_model
+
+from phraseattn.inference.languages import language_code
+from phraseattn.service.core import named_language, service_of
+from phraseattn.service.entries import check_entries, read_entries
+from phraseattn.service.http.errors import Refusal
+from phraseattn.service.http.fields import JSON, MULTIPART, Upload, read_json_or_upload
+from phraseattn.service.http.openapi import NEEDS_KEY, takes_body
+from phraseattn.service.routes.schemas import (
+    EntriesReply,
+    NewResource,
+    ParseRequest,
+    ResourceChange,
+    ResourceEntries,
+    ResourceSummary,
+)
+from phraseattn.service.store.resources import PLURALS, Change
+
+router = APIRouter(tags=["Glossaries and memories"])
+
+_LANGUAGES = {"source": "en", "target": "vi"}
+_ENTRIES = {"glossary": {"cloud": "đám mây"}, "memory": {"Sign in": "Đăng nhập"}}
+
+
+@router.post(
+    "/glossaries/parse",
+    summary="Read a glossary without storing it",
+    response_model=EntriesReply,
+    openapi_extra=takes_body(ParseRequest, JSON, MULTIPART, example={"text": "cloud,đám mây", **_LANGUAGES}),
+)
+async def parse_glossary(request: Request) -> Response:
+    """Reads a file or pasted cells as the command line's --glossary does."""
+    service = service_of(request)
+    service.authorize(request)
+    asked = await read_json_or_upload(request, ParseRequest)
+    if (asked.file is None) == (asked.text is None):
+        raise Refusal("invalid", "Give the glossary either as 'text' or as 'file'.")
+    upload = asked.file or Upload("text", (asked.text or "").encode())
+    entries = await read_entries(request, "glossary", upload, asked.source, asked.target)
+    await check_entries(request, "glossary", entries)
+    return _json({"entries": entries})
+
+
+def _add_routes(kind: str, plural: str) -> None:
+    one, example = f"/{plural}/{{id}}", {**_LANGUAGES, "entries": _ENTRIES[kind]}
+    listing: dict[str, Any] = {plural: (list[ResourceSummary], ...)}
+
+    @router.post(
+        f"/{plural}",
+        name=f"create_{kind}",
+        summary=f"Store a {kind}",
+        status_code=201,
+        response_model=ResourceSummary,
+        openapi_extra=takes_body(NewResource, JSON, MULTIPART, example={"name": "My app", **example}),
+    )
+    async def create(request: Request) -> Response:
+        store = service_of(request).resources_of(request, kind)
+        asked = await read_json_or_upload(request, NewResource)
+        created = await store.create(asked.name, await _changes(request, kind, asked))
+        return _json(created.summary(), 201, {"Location": f"/{plural}/{created.id}"})
+
+    @router.get(
+        f"/{plural}",
+        name=f"list_{plural}",
+        summary=f"List your {plural}",
+        response_model=create_model(plural.title(), **listing),
+        openapi_extra=NEEDS_KEY,
+    )
+    async def list_all(request: Request) -> Response:
+        found = await service_of(request).resources_of(request, kind).all()
+        return _json({plural: [resource.summary() for resource in found]})
+
+    @router.get(
+        one,
+        name=f"read_{kind}",
+        summary=f"Read a {kind} with its entries",
+        response_model=ResourceEntries,
+        openapi_extra=NEEDS_KEY,
+    )
+    async def read(request: Request) -> Response:
+        store = service_of(request).resources_of(request, kind)
+        return _json(await store.get(request.path_params["id"], entries=True))
+
+    @router.patch(
+        one,
+        name=f"change_{kind}",
+        summary=f"Rename a {kind}, or change its entries",
+        response_model=ResourceSummary,
+        openapi_extra=takes_body(ResourceChange, JSON, MULTIPART, example=example),
+    )
+    async def change(request: Request) -> Response:
+        store = service_of(request).resources_of(request, kind)
+        asked = await read_json_or_upload(request, ResourceChange)
+        changes = await _changes(request, kind, asked, asked.replace)
+        return _json((await store.update(request.path_params["id"], asked.name, changes)).summary())
+
+    @router.delete(
+        one, name=f"delete_{kind}", summary=f"Delete a {kind}", status_code=204, openapi_extra=NEEDS_KEY
+    )
+    async def delete(request: Request) -> None:
+        await service_of(request).resources_of(request, kind).delete(request.path_params["id"])
+
+
+for _kind, _plural in PLURALS.items():
+    _add_routes(_kind, _plural)
+
+
+async def _changes(
+    request: Request, kind: str, asked: NewResource | ResourceChange, replace: bool = False
+) -> list[Change]:
+    if asked.file is None and not asked.entries and not replace:
+        return []
+    if asked.file and asked.entries:
+        raise Refusal("invalid", "Give either 'entries' or 'file', not both.")
+    if not (asked.source and asked.target and (source := named_language(asked.source))):
+        raise Refusal(
+            "invalid", "Entries need their languages; give 'source' and 'target', such as en and vi."
+        )
+    if asked.file is None and asked.entries is None:
+        raise Refusal("invalid", "Nothing is given to replace the entries with; give 'entries' or 'file'.")
+    entries: Any = asked.entries or {}
+    if asked.file:
+        entries = await read_entries(request, kind, asked.file, source, asked.target)
+    await check_entries(request, kind, entries)
+    return [Change(source, language_code(asked.target), entries, replace)]
+
+
+def _json(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(pydantic_core.to_json(content), status, headers, JSON)
