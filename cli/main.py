@@ -2,12 +2,14 @@
 
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
 from phraseattn.cli import (
     attention,
     compare,
+    corpus,
     distill,
     evaluate,
     export,
@@ -35,6 +37,24 @@ app.command("study")(study.command)
 app.command("export")(export.command)
 app.command("import")(import_model.command)
 app.command("distill")(distill.command)
+app.add_typer(corpus.app, name="corpus")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"phraseattn {version('phraseattn')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -13,7 +13,10 @@ def command(
     ],
     valid: Annotated[
         list[str] | None,
-        typer.Option(metavar="CORPUS", help="Held-out pairs that choose the best weights. May repeat."),
+        typer.Option(
+            metavar="CORPUS",
+            help="Pairs that choose the best weights; a part of --train if absent. May repeat.",
+        ),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The model folder. A run that it holds is resumed.")
@@ -29,17 +32,15 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report on the corpora, and stop.")] = False,
 ) -> None:
     """Train a model from parallel text, or go on with a run that was stopped."""
-    for option, value in (("--valid", valid), ("--out", out)):
-        if not value and not dry_run:
-            raise typer.BadParameter(
-                "it is missing, and only --dry-run can do without it.", param_hint=option
-            )
+    if out is None and not dry_run:
+        raise typer.BadParameter("it is missing, and only --dry-run can do without it.", param_hint="--out")
 
     from phraseattn.training import run
     from phraseattn.training.recipe import load_recipe
 
     settings = load_recipe(recipe, set_ or ())
     if out is None or dry_run:
+        run.load_initial(init, settings, direction)
         typer.echo(run.describe_corpora(direction, train, valid or ()))
         return
     try:

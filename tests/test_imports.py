@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -51,8 +52,13 @@ def run_without(packages, *arguments):
 
 def test_help_lists_every_command_and_loads_nothing_heavy():
     listed = run_without(BEYOND_A_TRAINING_BOX | {"torch", "numpy"}, "--help").split()
-    commands = "serve translate attention train evaluate compare study export import distill"
+    commands = "serve translate attention train evaluate compare study export import distill corpus"
     assert set(commands.split()) <= set(listed)
+
+
+def test_the_version_is_the_packages():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert run_without({"torch"}, "--version") == f"phraseattn {version}\n"
 
 
 def test_a_box_with_few_libraries_trains_and_evaluates(tmp_path):

@@ -60,6 +60,15 @@ def describe_corpora(directions: Sequence[str], train: Corpora, valid: Corpora) 
         return read_data(_parse(directions), train, valid, store).report
 
 
+def load_initial(init: str | Path | None, recipe: Recipe, directions: Sequence[str]) -> Model | None:
+    """Refuses settings and languages that do not fit the model, before the corpora are read."""
+    if init is None:
+        return None
+    initial = load_model(init)
+    adapted_model(recipe.name, recipe, _parse(directions), initial)
+    return initial
+
+
 def train(
     recipe: Recipe,
     directions: Sequence[str],
@@ -71,7 +80,10 @@ def train(
     device: str = "auto",
     quiet: bool = False,
 ) -> Summary:
-    """Trains into the folder `out`, going on from its checkpoint if it has one."""
+    """Trains into the folder `out`, going on from its checkpoint if it has one.
+
+    Where `valid` is empty, a part of `train` is held out.
+    """
     pairs, folder = _parse(directions), Path(out).expanduser()
     require(
         init is not None or "architecture" in recipe.model,
@@ -80,9 +92,7 @@ def train(
     with ExitStack() as stack:
         group = stack.enter_context(join_group(device))
         stack.enter_context(torch.random.fork_rng([group.device] if group.device.type == "cuda" else []))
-        initial = None if init is None else load_model(init)
-        if initial:  # settings that do not fit it are refused before the corpora are read
-            adapted_model(recipe.name, recipe, pairs, initial)
+        initial = load_initial(init, recipe, directions)
         if group.leads:
             stack.enter_context(claim_folder(folder))
         group.wait()

@@ -2,14 +2,18 @@ import itertools
 
 import pytest
 import torch
+from typer.testing import CliRunner
 
+from phraseattn.cli.main import app
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import load_model, save_model
+from phraseattn.training.artifacts.export import export
 from phraseattn.training.loop.initial import adapted_model
 from phraseattn.training.recipe import load_recipe
+from phraseattn.training.run import train
 from tests.toy import toy_model
-from tests.training.runs import log, run, write_corpus
+from tests.training.runs import SMALL, log, run, write_corpus
 
 SHORT = [
     "training.steps=30",
@@ -45,6 +49,33 @@ def test_added_phrase_blocks_start_nearly_shut(norm, changes):
 def test_what_the_initial_model_cannot_become_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         adapt(toy_model(), **options)
+
+
+def test_a_dry_run_refuses_a_language_that_the_model_cannot_write(tmp_path):
+    save_model(toy_model(), tmp_path / "model")
+    (tmp_path / "pairs.tsv").write_text("Yes.\tOui.\n")
+    options = f"--init {tmp_path}/model --direction en-fr --train {tmp_path}/pairs.tsv --dry-run"
+    assert "no tag <2fr>" in str(CliRunner().invoke(app, ["train", "finetune", *options.split()]).exception)
+
+
+def test_without_a_validation_corpus_a_twentieth_is_held_out_and_the_run_resumes(few, tmp_path, capsys):
+    for steps in (1, 2):
+        recipe = load_recipe("tiny", [*SMALL, f"training.steps={steps}", "training.validations=1"])
+        train(recipe, ["en-vi", "vi-en"], few / "train", (), tmp_path, device="cpu")
+    printed = capsys.readouterr().out
+    assert "vi-en: 142 training and 8 validation pairs" in printed and "Resuming from step 1" in printed
+
+
+def test_an_export_can_average_a_model_with_the_one_that_it_came_from(tmp_path):
+    models = {"a": toy_model(seed=0), "b": toy_model(seed=1), "wide": toy_model(width=48)}
+    for name, model in models.items():
+        save_model(model, tmp_path / name)
+    export(tmp_path / "a", tmp_path / "out", "float32", average_with=tmp_path / "b", share=0.25)
+    a, b = (models[name].network.state_dict() for name in "ab")
+    expected = {name: 0.75 * a[name] + 0.25 * b[name] for name in a}
+    torch.testing.assert_close(load_model(tmp_path / "out").network.state_dict(), expected)
+    with pytest.raises(InputError, match="another shape"):
+        export(tmp_path / "a", tmp_path / "other", average_with=tmp_path / "wide")
 
 
 def test_finetune_needs_a_model_and_never_overwrites_it(few, tmp_path):

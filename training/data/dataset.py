@@ -1,9 +1,11 @@
 """A run's corpora, cleaned and stored."""
 
 import hashlib
+import heapq
+import itertools
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from phraseattn.model.config import Direction
@@ -19,6 +21,7 @@ Corpora = str | Path | Sequence[str | Path]
 HeldOut = dict[Direction, list[Example]]
 
 _LENGTH_SAMPLE = 5000
+_MOST_HELD_OUT = 1000
 
 
 @dataclass
@@ -65,6 +68,12 @@ def read_data(
     directions: Sequence[Direction], train: Corpora, valid: Corpora, store: ExampleStore
 ) -> TrainingData:
     train_corpora, valid_corpora = (open_corpora(_listed(names), directions) for names in (train, valid))
+    note = (
+        [] if valid_corpora else ["With no --valid, the validation pairs are held out of the corpora above."]
+    )
+    valid_corpora = valid_corpora or [
+        _held_out_part(corpus, -(-_MOST_HELD_OUT // len(train_corpora))) for corpus in train_corpora
+    ]
     held_out: HeldOut = {}
     for corpus in valid_corpora:
         for direction in corpus.directions:
@@ -79,7 +88,7 @@ def read_data(
         for direction in directions
     )
     kept = [(corpus, cleaner.report.tally(corpus).kept) for corpus in train_corpora]
-    return TrainingData(store, held_out, "\n".join([str(cleaner.report), *totals]), kept)
+    return TrainingData(store, held_out, "\n".join([str(cleaner.report), *note, *totals]), kept)
 
 
 def require_pairs(data: TrainingData, directions: Sequence[Direction]) -> None:
@@ -91,6 +100,15 @@ def require_pairs(data: TrainingData, directions: Sequence[Direction]) -> None:
             )
         if not data.valid.get(direction):
             raise InputError(f"There are no validation pairs for {direction}; add a --valid corpus for it.")
+
+
+def _held_out_part(corpus: Corpus, most: int) -> Corpus:
+    """A twentieth of its pairs, up to `most`. Their hashes choose them, so a resumed run finds the same."""
+    counter = itertools.count()
+    pairs = (pair for pair, _ in zip(corpus.pairs(corpus.direction), counter, strict=False))
+    lowest = heapq.nsmallest(most, pairs, key=lambda pair: hashlib.blake2b("\t".join(pair).encode()).digest())
+    chosen = list(dict.fromkeys(lowest[: (next(counter) + 18) // 20]))  # none of a single pair
+    return replace(corpus, contents=replace(corpus.contents, read=lambda _: iter(chosen)))
 
 
 def _listed(names: Corpora) -> Sequence[str | Path]:
