@@ -29,6 +29,8 @@ x-settings: &settings
   PHRASEATTN_HOST: 0.0.0.0
   PHRASEATTN_PORT: "8000"
   PHRASEATTN_API_KEYS: ${PHRASEATTN_API_KEYS:-}
+  PHRASEATTN_NAMED_API_KEYS: ${PHRASEATTN_NAMED_API_KEYS:-}
+  PHRASEATTN_DATABASE_URL: ${PHRASEATTN_DATABASE_URL:-sqlite:////state/store.db}
   PHRASEATTN_MODEL: ${PHRASEATTN_MODEL:-}
 
 x-server: &server
@@ -38,7 +40,7 @@ x-server: &server
   stop_grace_period: 930s # above PHRASEATTN_DEADLINE_SECONDS, so that accepted work finishes
   env_file: [{path: .env, required: false}]
   environment: *settings
-  volumes: ["${MODELS:-models}:/models:ro"]
+  volumes: ["${MODELS:-models}:/models:ro", "state:/state"]
   networks:
     default:
       aliases: [servers] # Prometheus finds every server under this name
@@ -87,6 +89,28 @@ services:
     environment:
       <<: *settings
       PHRASEATTN_THREADS: ${PHRASEATTN_THREADS:-1} # they share the host's cores
+      PHRASEATTN_DATABASE_URL: ${PHRASEATTN_DATABASE_URL:-postgresql://phraseattn@postgres/phraseattn}
+      PGPASSWORD: &password ${POSTGRES_PASSWORD:-phraseattn}
+    depends_on: [postgres] # started, not healthy: translation does not need it
+    networks:
+      default:
+        aliases: [servers]
+      database:
+
+  postgres:
+    <<: *confined
+    profiles: [replicas]
+    image: postgres:17-alpine
+    user: postgres
+    restart: unless-stopped
+    tmpfs: ["/tmp:mode=1777", "/var/run/postgresql:mode=1777"]
+    environment:
+      POSTGRES_USER: phraseattn
+      POSTGRES_PASSWORD: *password
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=phraseattn]
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    networks: [database] # no port is published, and only the replicas can reach it
 
   nginx:
     <<: *confined
@@ -133,7 +157,13 @@ services:
       - grafana:/var/lib/grafana
     ports: ["127.0.0.1:3000:3000"]
 
+networks:
+  database:
+    internal: true
+
 volumes:
   models:
+  state:
+  postgres:
   prometheus:
   grafana:

@@ -30,7 +30,8 @@ RUN pip install --constraint constraints.txt $TORCH_SOURCE torch
 # The dependencies are a layer of their own, which a change to the code leaves in the cache.
 FROM torch-${DEVICE} AS dependencies
 COPY pyproject.toml ./
-RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" \
+RUN python -c "import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+print(*project['dependencies'], *project['optional-dependencies']['postgres'], sep='\n')" \
         > requirements.txt \
     && pip install --constraint constraints.txt --requirement requirements.txt
 
@@ -47,7 +48,7 @@ RUN apt-get update \
 
 FROM system-${DEVICE}
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp phraseattn \
-    && install --directory --owner phraseattn --group phraseattn /models
+    && install --directory --owner phraseattn --group phraseattn /models /state
 COPY --from=dependencies /opt/venv /opt/venv
 RUN --mount=from=wheel,source=/wheels,target=/wheels \
     /opt/venv/bin/pip install --no-cache-dir --no-index --no-deps /wheels/*.whl
@@ -55,6 +56,7 @@ RUN --mount=from=wheel,source=/wheels,target=/wheels \
 # Caches go under HOME, so the rest of the file system can be read-only. PyTorch needs USER where the
 # container runs under a user id that has no name.
 ENV PATH=/opt/venv/bin:$PATH HOME=/tmp USER=phraseattn PHRASEATTN_HOST=0.0.0.0 PHRASEATTN_PORT=8000
+ENV PHRASEATTN_DATABASE_URL=sqlite:////state/store.db
 USER 10001:10001
 WORKDIR /models
 EXPOSE 8000

@@ -41,6 +41,13 @@ spec:
             - name: PHRASEATTN_API_KEYS
               valueFrom:
                 secretKeyRef: {name: phraseattn, key: api-keys}
+            - name: PHRASEATTN_NAMED_API_KEYS
+              valueFrom:
+                secretKeyRef: {name: phraseattn, key: named-api-keys, optional: true}
+            - {name: PHRASEATTN_DATABASE_URL, value: "postgresql://phraseattn@phraseattn-postgres/phraseattn"}
+            - name: PGPASSWORD
+              valueFrom: # optional, since translation does not need the database
+                secretKeyRef: {name: phraseattn-postgres, key: password, optional: true}
           resources:
             requests: {cpu: "2", memory: 4Gi, nvidia.com/gpu: "1"}
             limits: {memory: 8Gi, nvidia.com/gpu: "1"}

@@ -1,10 +1,13 @@
 # kubectl create secret generic phraseattn --from-literal=api-keys=KEY
+# kubectl create secret generic phraseattn-postgres --from-literal=password=PASSWORD
 # kubectl apply --kustomize deploy/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - deployment.yaml
   - service.yaml
+  - postgres.yaml
+  - postgres-service.yaml
   - autoscaler.yaml
   - disruption-budget.yaml
 images:

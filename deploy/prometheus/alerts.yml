@@ -47,6 +47,13 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of requests meet a full queue. Add replicas."
 
+      - alert: PhraseAttnStoreUnavailable
+        expr: sum(increase(phraseattn_refusals_total{reason="store_unavailable"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The database is down or read-only. The servers' logs have the cause.
+
       - alert: PhraseAttnSlowQueue
         expr: histogram_quantile(0.5, sum by (instance, le) (rate(phraseattn_queue_wait_seconds_bucket[5m]))) > 5
         for: 15m

@@ -77,7 +77,13 @@ tests:
       - {series: 'phraseattn_http_requests_total{route="/translate", status="504"}', values: 0+10x30}
       - {series: 'phraseattn_http_requests_total{route="/translate", status="503"}', values: 0+20x30}
       - {series: 'phraseattn_refusals_total{reason="queue_full"}', values: 0+20x30}
+      - {series: 'phraseattn_refusals_total{reason="store_unavailable"}', values: 0+1x30}
     alert_rule_test:
+      - alertname: PhraseAttnStoreUnavailable
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: The database is down or read-only. The servers' logs have the cause.}
       - alertname: PhraseAttnErrors
         eval_time: 10m
         exp_alerts:

@@ -60,6 +60,28 @@ def test_compose_mounts_files_that_exist_and_has_the_names_that_they_look_up():
     assert re.search(r"^server (\w+):", (DEPLOY / "nginx/replicas.conf").read_text(), re.M)[1] in SERVERS
 
 
+def test_replicas_are_given_the_database_that_is_started_for_them():
+    def variables(file):
+        (container,) = manifest(file)["spec"]["template"]["spec"]["containers"]
+        return {
+            one["name"]: one.get("value") or one["valueFrom"]["secretKeyRef"]["name"]
+            for one in container["env"]
+        }
+
+    for host, server, database in (
+        ("postgres", SERVICES["replica"]["environment"], SERVICES["postgres"]["environment"]),
+        (
+            manifest("postgres-service.yaml")["metadata"]["name"],
+            variables("deployment.yaml"),
+            variables("postgres.yaml"),
+        ),
+    ):
+        user = database["POSTGRES_USER"]
+        assert f"postgresql://{user}@{host}/{user}" in server["PHRASEATTN_DATABASE_URL"]
+        assert server["PGPASSWORD"] == database["POSTGRES_PASSWORD"]
+    assert "ports" not in SERVICES["postgres"] and "database" in SERVICES["replica"]["networks"]
+
+
 def test_the_build_context_has_every_package():
     folders = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"][
         "package-dir"

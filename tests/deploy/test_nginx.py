@@ -75,6 +75,8 @@ def test_a_full_replica_hands_work_on_and_the_last_refusal_reaches_the_client(se
         threading.Thread(target=full.serve_forever, args=[0.02], daemon=True).start()
         with nginx(tmp_path, full.server_port, server.port) as client:
             assert [translate(client, 1).status_code for _ in range(4)] == [200] * 4
+            created = [client.post("/memories", json={"name": "n"}).status_code for _ in range(6)]
+        assert set(created) == {201, 503}  # what may store something is not repeated
         assert "503, 200" in {entry["replica_statuses"] for entry in entries(tmp_path)}
 
         with nginx(tmp_path, full.server_port, full.server_port) as client:
@@ -104,6 +106,15 @@ def test_the_servers_limits_decide(server, tmp_path):
             refusal = post(size)
             assert (refusal.status_code, refusal.json()["code"]) == (413, "too_large")
             assert refusal.headers["Content-Type"] == "application/problem+json"
+
+
+def test_a_download_is_fetched_through_the_proxy_and_its_address_is_not_logged(server, tmp_path):
+    with nginx(tmp_path, server.port) as client:
+        form = {"files": {"file": ("a.txt", b"42")}, "data": {"source": "en", "target": "vi"}}
+        url = client.post("/libre/translate_file", **form).json()["translatedFileUrl"]
+        assert url.startswith(str(client.base_url)) and client.get(url).text == "42"
+        wait_until(lambda: len(entries(tmp_path)) == 2, "the log")
+    assert url.rpartition("/")[2] not in (tmp_path / "log").read_text() + server.log()
 
 
 def test_one_id_joins_the_two_logs_and_metrics_stay_inside(server, tmp_path):
