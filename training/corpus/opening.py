@@ -9,11 +9,12 @@ from itertools import chain, islice
 from pathlib import Path
 
 from phraseattn.inference.labels import COMMON_LANGUAGES, Wanted, language_of
+from phraseattn.inference.memory import MO_MAGIC
 from phraseattn.model.atomic import atomic_file
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.training.corpus.aligned import open_aligned
-from phraseattn.training.corpus.catalogues import MO_MAGIC, open_mo, open_po
+from phraseattn.training.corpus.catalogues import open_mo, open_po
 from phraseattn.training.corpus.columns import open_columns
 from phraseattn.training.corpus.contents import Contents, Pair
 from phraseattn.training.corpus.files import open_bytes, plain_name, read_chunks, read_lines
