@@ -34,7 +34,8 @@ _SCHEME = r"(?i:[a-z][a-z0-9+.-]{0,20}://|www\.|mailto:|tel:|urn:|doi:|data:(?=\
 _HOST = r"(?:(?:[a-zA-Z0-9-]{1,63}\.){1,8}(?:[a-z]{2,12}|\d{1,3}(?=:))|localhost)"
 _FILE = r"[\w.@%+~=*$-]"
 _DRIVE = r"(?:[A-Za-z]:|\\|%\w{1,40}%|\.\.?|HK[A-Z_]+)"
-CONVERSION = r"[-+#0']{0,4}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh|ll|[hlLzjt])?[a-zA-Z@]"
+_WIDTH = r"(?:\d{1,3}|\*(?:\d{1,2}\$)?)?"
+CONVERSION = rf"[-+#0']{{0,4}}{_WIDTH}(?:\.{_WIDTH})?(?:<PRI\w{{1,12}}>|(?:hh|ll|[hlLqzZjt])?[a-zA-Z@])"
 """What follows printf's percent sign and its argument's number or name."""
 _OPERATOR = r"(?:&&|\|\||[=!]==?|[-+*/:<>]=|=>|<<|>>)"
 _OPERAND = r"(?:[A-Za-z]|\d{1,6})(?![\w'(-]|[.,]\d)(?!(?<=[aAI]) \p{L}{2})"  # but not 5 + a few
@@ -77,8 +78,10 @@ FORMS = {
             r"\$?\{\{\{?[^{}\ufffc]{0,200}\}\}\}?",  # {{name}}
             rf"[$#%]?\{{(?![:!}}]){_BRACES}{{1,200}}\}}",  # {name}, ${name}, {% if x %}
             r"<%[^%\ufffc]{0,200}%>|\[\[[^\]\ufffc]{1,80}\]\]",
-            r"%(?:\d{1,2}\$|\([\w.-]{1,80}\)|<\w{1,80}>)" + CONVERSION,  # %1$s, %(name)s, %<name>s
-            r"%[A-Za-z_]\w{2,40}%|%%|%\d{1,2}(?![\w$]|\.\d)",  # %NAME%, %1
+            # References to other messages: Apple's %#@count@, i18next's $t(key) and Vue's @:key
+            r"%(?:\d{1,2}\$)?#@\w{1,80}@|\$t\([^()\ufffc]{1,200}\)|@(?:\.\w{1,20})?:[\w.]{0,200}\w",
+            r"%(?:\d{1,2}\$|\([^()\ufffc]{1,80}\)|<(?!PRI)\w{1,80}>)" + CONVERSION,  # %1$s, %(name)s
+            r"%[A-Za-z_]\w{2,40}%(?![%\w])|%%|%L?\d{1,2}(?![\w$*]|\.[\d*]|<PRI)(?:%(?![%\w]))?",  # %NAME%, %1
             r"\$\([^()\ufffc]{1,80}\)|(?<!\w)\$[A-Za-z_]\w*\$?",
             r"⟦[^⟦⟧\s\ufffc]{0,8}⟧",  # like our own
             r"`[^`\ufffc]{1,200}`",

@@ -5,30 +5,27 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+import regex
+
 from phraseattn.inference.documents import Options
 from phraseattn.inference.documents.formats.html import read_entity
 from phraseattn.inference.documents.template import Template
 from phraseattn.inference.documents.tokens import Escape, Role, Token, named_role, prose, relocate
-from phraseattn.inference.documents.units import pair
+from phraseattn.inference.documents.units import pair, settle
+from phraseattn.inference.placeholders import CONVERSION, FORMS, SpanKind, pattern_of
 
-_CONVERSION = (
-    r"(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?(?:<PRI\w+>|(?:hh|ll|[hlLqjztZEO](?=\w))?[a-zA-Z@])"
-)
-_NAMED = (
-    rf"%(?:\d+\$|\([^()]*\)|<(?!PRI)\w+>)[-+ #0']*{_CONVERSION}"
-    rf"|%L?\d+(?![\w$*]|\.[\d*]|<PRI)%?|%\{{[^{{}}]*\}}"
-    r"|'\{[^{}']*\}'|'[{}]'|\{\{[^{}]*\}\}\}?|\$?\{(?:[^{}]|\{[^{}]*\})*\}"
-    r"|\$t\([^()]*\)|\$\w+\$?|@(?:\.\w+)?:[\w.]*\w"
-    r"|(?<![\w-])--?[a-zA-Z][\w-]*(?:\[?=[^\s%{]+)?|`[^`'\n]+`"
-)
+_FORMS = ("colour", "styling", "command", "placeholder", "unnumbered", "tag")
+"""The text stage finds the other forms itself. These must be known here, to be kept from being escaped."""
+_ROLES = {SpanKind.WORD: Role.ATOM, SpanKind.ORDERED: Role.ORDERED, SpanKind.SYMBOL: Role.POINT}
+# Placeholders that in ordinary text would be a price, a quotation or a hyphen.
+_IN_MESSAGES = r"\$\d+\$?|'\{[^{}']*\}'|'[{}]'|(?<![\w-])--?[a-zA-Z][\w-]*(?:\[?=[^\s%{]+)?"
 _CHOICE = r"\{\s*[\w.]+\s*,\s*(?P<choice>plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?"
 _SELECTOR = re.compile(r"\s*(?:\}|(?P<selector>=?[\w.-]+)\s*\{)")
-_TAG = r"</?(?P<tag>\w[\w:.-]*)(?:\s[^<>]*|/)?>"
+_TAG = r"</?\w[\w:.-]*+\s[^<>\ufffc]*+>"
 _MARKDOWN = r"(?P<open>\[(?=[^\[\]]*\]\([^()\s]*\))|(?<!\w)\*\*(?=\w))|(?P<close>\]\([^()\s]*\)|\*\*)"
 # The key that opens a menu item, as in `_File`, `Save &As` and `E&xit`.
 _MNEMONIC = re.compile(r"(?=[_&]?[A-Z])(?![A-Z]+[_&][A-Z])[^_&]{0,40}([_&])[^\W_](?!\w*;)[^_&]{0,40}")
-_UNNUMBERED = re.compile(r"(?<!%)%(?![%(]|\d+\$|<\w+>\w)[-+#\w.*<]|\{\}")
-_RUNS_ON = re.compile(r"[$@-].*\w|%L?\d+")
+_RUNS_ON = re.compile(r"[$@\\-].*\w|%L?\d+")
 """Placeholders that would take a word that touched them for a part of their name."""
 _WRAPPED_LINE = 50
 """A line of this many characters was ended for its length, and a shorter one on purpose."""
@@ -51,20 +48,15 @@ def add_message(template: Template, message: Message, encode: Escape) -> None:
     """Adds the message and each of its ICU branches. `encode` writes a string as the file's syntax wants."""
     is_printf = _is_printf(message.flags)
     has_braces = "{" in message.text or any("brace" in flag or "java" in flag for flag in message.flags)
-    has_order = len(_UNNUMBERED.findall(message.text)) > 1
+    has_order = _count_unnumbered(message.text, is_printf) > 1
     for branch in _branches(message, template.options):
         for token in branch.tokens if has_order else []:
             # As in `%s` or <a href="%s">, which must not pass another such placeholder.
-            if token.role is not Role.TEXT and _UNNUMBERED.search(message.text, token.start, token.end):
+            if token.role is not Role.TEXT and _count_unnumbered(
+                message.text[token.start : token.end], False
+            ):
                 token.role = Role.ORDERED
-        closings = pair(branch.tokens)
-        paired = {*closings, *closings.values()}
-        tokens = [
-            replace(token, role=Role.ORDERED)
-            if token.role in (Role.OPEN, Role.CLOSE) and at not in paired
-            else token
-            for at, token in enumerate(branch.tokens)
-        ]
+        closings, tokens = pair(branch.tokens), settle(branch.tokens)
         has_tags = any(message.text[branch.tokens[opening].start] == "<" for opening in closings)
         escape = _Escape(encode, is_printf, has_braces, has_tags, branch.is_plural)
         template.add(_find_wraps(template.source, relocate(tokens, message.offsets)), escape)
@@ -128,31 +120,39 @@ def _is_printf(flags: frozenset[str]) -> bool:
     )
 
 
+def _count_unnumbered(text: str, is_printf: bool) -> int:
+    text = text.replace("%%", "")
+    return len(pattern_of("unnumbered").findall(text)) + is_printf * text.count("% ")
+
+
 @functools.cache
-def _pattern(is_printf: bool, is_lisp: bool) -> re.Pattern[str]:
+def _pattern(is_printf: bool, is_lisp: bool) -> regex.Pattern[str]:
     # Only where a flag says so is `% d` a placeholder, and not the end of "50% done".
-    unnamed = rf"%[-+ #0'I_^]*{_CONVERSION}|%[<>']" if is_printf else rf"%[-+#0]*{_CONVERSION}"
-    unnamed += r"|\{(?:[:!][^{}]*)?\}" + (r"|~[\d,@:]*\S" if is_lisp else "")
-    return re.compile(
-        rf"{_CHOICE}|(?P<spelled>(?<=\d)%%|'')|(?P<atom>%%|(?!\{{[:!}}])(?:{_NAMED}))"
-        rf"|(?P<ordered>{unnamed}|[{{}}])|{_TAG}|{_MARKDOWN}|(?P<point>[\0\x1b]\[[\d;]*m)"
-        r"|(?P<boundary>[ \t]*(?![\0\x1b]\[)[\x00-\x1f]\s*|  +| \| )|&#?\w{1,32};|#"
+    flagged = rf"|%[ I_^]?[EO]?{CONVERSION}|%[<>']" * is_printf + r"|~[\d,@:]*\S" * is_lisp
+    return regex.compile(
+        rf"{_CHOICE}|(?P<spelled>(?<=\d)%%|'')|(?P<atom>{_IN_MESSAGES})|(?P<text>`(?=[^`'\n]*+'))"
+        rf"|(?P<entity>&#?\w{{1,32}};|#(?!\{{))|{_MARKDOWN}|{pattern_of(*_FORMS).pattern}|(?P<tag>{_TAG})"
+        rf"|(?P<ordered>[{{}}]{flagged})|(?P<boundary> *+(?!\x1b\[)[\x00-\x1f]\s*|  +| \| )"
     )
 
 
-def _token(match: re.Match[str], in_plural: bool) -> Token:
+def _token(match: regex.Match[str], in_plural: bool) -> Token:
     found, text = match[0], match.string
-    if name := match["tag"]:
-        if name.lower() in ("br", "p", "li", "ul", "ol", "div"):
+    if match["tag"] and (name := re.match(r"[<\[]/?(\w[\w:.-]*)", found)):
+        if name[1].lower() in ("br", "p", "li", "ul", "ol", "div"):
             return Token(Role.BOUNDARY, *match.span())
         role = Role.ATOM if found.endswith("/>") else Role.CLOSE if found[1] == "/" else Role.OPEN
-        return Token(role, *match.span(), name)
+        return Token(role, *match.span(), name[1])
+    if match["tag"]:  # a line end that is escaped twice, or a colour
+        return Token(Role.ORNAMENT, *match.span())
     if match["open"] or match["close"]:
         return replace(named_role(match), text="**" if found == "**" else "[")
-    if match["spelled"]:
-        return Token(Role.SPELLED, *match.span(), found[0])
-    if match["atom"] and _RUNS_ON.fullmatch(found) and not text[match.start() - 1 : match.start()].isalnum():
+    if match["spelled"] or match["text"]:
+        return Token(Role.SPELLED if match["spelled"] else Role.TEXT, *match.span(), found[0])
+    if _RUNS_ON.fullmatch(found) and not text[match.start() - 1 : match.start()].isalnum():
         return Token(Role.ATOM, *match.span(), spare=" ")
+    if match.lastgroup in _FORMS:  # LaTeX's `\\emph{` has to stay before its `}`
+        return Token(Role.ORDERED if match["styling"] else _ROLES[FORMS[match.lastgroup].kind], *match.span())
     if found == "#":
         return Token(Role.ATOM if in_plural else Role.TEXT, *match.span(), found)
     if match["boundary"] and found.strip(" \t") == "\n":
@@ -160,7 +160,7 @@ def _token(match: re.Match[str], in_plural: bool) -> Token:
         goes_on = text[match.end() : match.end() + 1].islower() and (line[-1:].isalnum() or line[-1:] == ",")
         if goes_on and len(line) == _WRAPPED_LINE and "\n" not in line:
             return Token(Role.WRAP, *match.span())
-    return named_role(match) if match.lastgroup else read_entity(match)
+    return read_entity(match) if match["entity"] else named_role(match)
 
 
 def _find_wraps(source: str, tokens: Iterator[Token]) -> Iterator[Token]:

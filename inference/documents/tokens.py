@@ -5,6 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import regex
+
+Match = re.Match[str] | regex.Match[str]
 Escape = Callable[[str], str]
 """Writes plain text so that the format reads it as text. It must be picklable."""
 
@@ -80,7 +83,7 @@ def scan(
     yield from prose(source, start, end)
 
 
-def named_role(match: re.Match[str]) -> Token:
+def named_role(match: Match) -> Token:
     """For patterns whose groups are named after roles."""
     return Token(Role[str(match.lastgroup).upper()], *match.span())
 

@@ -15,7 +15,7 @@ _ITEM = re.compile(
     rf"|(?P<keyword>msgctxt|msgid_plural|msgid|msgstr(?:\s*\[\s*\d{{1,2}}\s*\])?)\s*(?P<value>{_STRING}(?:\s*{_STRING})*+)|\Z)"
 )
 _CHARACTERS = re.compile(r"\\(?:[0-7]{1,3}|x[0-9a-fA-F]{1,2}|.)|[^\\]+")
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "\\": "\\"}
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "033": "\x1b", "x1b": "\x1b", '"': '"', "\\": "\\"}
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ from functools import partial
 from phraseattn.inference.documents import Options
 from phraseattn.inference.documents.formats.html_scanner import scan_html
 from phraseattn.inference.documents.template import Template
-from phraseattn.inference.documents.tokens import Escape, Role, Token, named_role, relocate, scan
+from phraseattn.inference.documents.tokens import Escape, Match, Role, Token, named_role, relocate, scan
 
 
 def _names(names: str) -> frozenset[str]:
@@ -71,8 +71,8 @@ def warn_unfinished(template: Template, text: str, start: int) -> None:
     template.warnings.append(("unfinished_markup", message))
 
 
-def read_entity(match: re.Match[str]) -> Token:
-    if match.lastgroup:
+def read_entity(match: Match) -> Token:
+    if match.lastgroup not in (None, "entity"):
         return named_role(match)
     character = html.unescape(match[0])
     if character == match[0]:  # an entity that only the document knows, or a bare ampersand as in R&D
