@@ -4,8 +4,9 @@ To add a format, give it a row in `_TABLE` and a module in `formats/` with a fun
 """
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from phraseattn.inference.segments import Document
 from phraseattn.model.errors import InputError
@@ -53,11 +54,18 @@ class Format:
     """The module in `formats/`, which is imported on first use."""
     is_catalogue: bool = False
     """Whether it holds a program's labels, each under a key."""
+    is_bilingual: bool = False
+    """Whether it keeps each source text beside its translation."""
     declaration: str = "(?!)"
     """Finds the encoding that a file states for itself."""
     parts: str = ""
     """For a ZIP archive, matches the names of the files in it that hold text. Each of them is one text."""
     policy: TagPolicy = TagPolicy()
+    previous: str = ""
+    """For a catalogue: the file that was written for it before, whose translations count as existing."""
+    fixed: Mapping[str, str] | None = None
+    """For a catalogue: the text to write for each of these keys, while all others are translated.
+    With None, every entry that has an existing translation keeps it."""
 
 
 _XML = r"""<\?xml\s[^<>]*?encoding\s*=\s*["']([\w:.-]+)"""
@@ -73,7 +81,7 @@ _TABLE = (
     Format("markdown", (".md", ".markdown"), "text/markdown", "markdown"),
     Format("srt", (".srt",), "application/x-subrip", "subtitles"),
     Format("vtt", (".vtt",), "text/vtt", "subtitles"),
-    Format("po", (".po", ".pot"), "text/x-gettext-translation", "gettext", True, declaration=_PO),
+    Format("po", (".po", ".pot"), "text/x-gettext-translation", "gettext", True, True, declaration=_PO),
     Format("json", (".json", ".jsonc", ".arb"), "application/json", "json", True),
     Format(
         "docx", (".docx",), _OFFICE + "wordprocessingml.document", "office", declaration=_XML, parts=_DOCX
@@ -94,6 +102,8 @@ class Options:
     max_nesting: int = MAX_NESTING
     join_lines: bool | None = None
     """Whether a sentence may run over several subtitle cues. With None it does where that is clear."""
+    listing: bool = False
+    """Whether only a catalogue's entries are wanted, and no segments."""
 
     def check_nesting(self, depth: int) -> None:
         if depth > self.max_nesting:
@@ -101,6 +111,16 @@ class Options:
                 f"The markup is nested more than {self.max_nesting} levels deep: "
                 "flatten it or raise the nesting limit."
             )
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One message of a catalogue. Each plural form is an entry of its own."""
+
+    key: str
+    source: str
+    translation: str | None = None
+    fuzzy: bool = False
 
 
 def get_format(format: str | Format) -> Format:
@@ -118,5 +138,18 @@ def parse(
     max_nesting: int = MAX_NESTING,
     join_lines: bool | None = None,
 ) -> Document:
-    options = Options(get_format(format), target, max_nesting, join_lines)
-    return importlib.import_module(f"{__name__}.formats.{options.format.parser}").parse(text, options)
+    chosen = get_format(format)
+    return load_parser(chosen)(text, Options(chosen, target, max_nesting, join_lines))
+
+
+def read_entries(text: str, format: str | Format, target: str, max_nesting: int = MAX_NESTING) -> list[Entry]:
+    """A catalogue's entries, with the plural forms that `target` needs and any existing translations."""
+    chosen = get_format(format)
+    if not chosen.is_catalogue:
+        raise InputError(f"A file in the format {chosen.name} has no entries: give a catalogue.")
+    catalogue = load_parser(chosen)(text, Options(chosen, target, max_nesting, listing=True))
+    return list(catalogue.entries.values())
+
+
+def load_parser(format: Format) -> Callable[[str, Options], Any]:
+    return importlib.import_module(f"{__name__}.formats.{format.parser}").parse

@@ -11,7 +11,7 @@ from phraseattn.inference.documents.units import Inline, Unit
 from phraseattn.inference.placing import place
 from phraseattn.inference.segments import OBJECT, Span, TranslatedSegment
 
-Piece = str | Span
+Part = str | Span
 """Text to write as it is, or a span of the source."""
 
 _LINE_END = re.compile(r"[\n\r\v\f\x85\u2028\u2029]")
@@ -32,7 +32,7 @@ def is_usable(unit: Unit, translation: TranslatedSegment) -> bool:
     )
 
 
-def merge(unit: Unit, translation: TranslatedSegment, cuts: Collection[int]) -> list[tuple[Piece, Span]]:
+def merge(unit: Unit, translation: TranslatedSegment, cuts: Collection[int]) -> list[tuple[Part, Span]]:
     """The pieces, each with the span of the translation that it stands for. None reaches across a cut."""
     text = _LINE_END.sub(" ", translation.text)
     spans = place(unit.inlines, unit.segment, translation) if unit.inlines else []
@@ -40,7 +40,7 @@ def merge(unit: Unit, translation: TranslatedSegment, cuts: Collection[int]) -> 
     stand_ins |= _outer_spaces(unit, text)
     stops = sorted({*cuts, *stand_ins, *(position + 1 for position in stand_ins)})
     gaps = _gaps(unit, translation)
-    pieces: list[tuple[Piece, Span]] = []
+    pieces: list[tuple[Part, Span]] = []
     position, escape, opening = 0, unit.escape, unit.opening
     for until, tag, next_escape in [*_tags(unit, spans, text), (len(text), "", escape)]:
         for stop in [*stops[bisect_left(stops, position + 1) : bisect_left(stops, until)], until]:
@@ -57,7 +57,7 @@ def merge(unit: Unit, translation: TranslatedSegment, cuts: Collection[int]) -> 
     return pieces
 
 
-def _atoms(unit: Unit, translation: TranslatedSegment) -> dict[int, Piece]:
+def _atoms(unit: Unit, translation: TranslatedSegment) -> dict[int, Part]:
     landings = [start for start, _ in translation.protected]
     ordered = [index for index, atom in enumerate(unit.atoms) if atom.role is Role.ORDERED]
     for index, landing in zip(ordered, sorted(landings[index] for index in ordered), strict=True):
@@ -79,20 +79,20 @@ def _is_word(character: str) -> bool:
     return character.isalnum() or character == OBJECT
 
 
-def _outer_spaces(unit: Unit, text: str) -> dict[int, Piece]:
+def _outer_spaces(unit: Unit, text: str) -> dict[int, Part]:
     """Those that the source lacks are left out, since indentation can be markup."""
     start = 0 if unit.segment.text[0].isspace() else len(text) - len(text.lstrip())
     end = len(text) if unit.segment.text[-1].isspace() else len(text.rstrip())
     return dict.fromkeys([*range(start), *range(end, len(text))], "")
 
 
-def _spelled(unit: Unit, text: str) -> dict[int, Piece]:
+def _spelled(unit: Unit, text: str) -> dict[int, Part]:
     if not unit.spellings:
         return {}
     return {at: unit.spellings[letter] for at, letter in enumerate(text) if letter in unit.spellings}
 
 
-def _wraps(unit: Unit, text: str, spans: Sequence[Span]) -> dict[int, Piece]:
+def _wraps(unit: Unit, text: str, spans: Sequence[Span]) -> dict[int, Part]:
     """The spaces that become line ends, so that the lines have the same proportions as in the source."""
     if not unit.wraps:
         return {}
@@ -101,7 +101,7 @@ def _wraps(unit: Unit, text: str, spans: Sequence[Span]) -> dict[int, Piece]:
     points = {start for start, end in spans if start == end and unit.opening}
     tag_ends = {inline.end: end for inline, (_, end) in zip(unit.inlines, spans, strict=True)}
     spaces = [space.start() for space in _WRAPPABLE.finditer(text) if points.isdisjoint(space.span())]
-    wraps: dict[int, Piece] = {}
+    wraps: dict[int, Part] = {}
     free = 0
     for position, line_end in unit.wraps:
         ideal = position * len(text) / len(source)
@@ -125,12 +125,12 @@ def _worth(ending: str, source_ending: str) -> int:
     return _REACH if ending == source_ending else _REACH // 6
 
 
-def _tags(unit: Unit, spans: Sequence[Span], text: str) -> Iterator[tuple[int, Piece, Escape]]:
+def _tags(unit: Unit, spans: Sequence[Span], text: str) -> Iterator[tuple[int, Part, Escape]]:
     """In the order of the translation: where each tag goes, and how the text after it is written."""
     children = defaultdict(list)
     for index in sorted(range(len(spans)), key=spans.__getitem__):
         children[unit.inlines[index].parent].append(index)
-    stack: list[tuple[Iterator[int], Escape, tuple[int, Piece] | None]] = [
+    stack: list[tuple[Iterator[int], Escape, tuple[int, Part] | None]] = [
         (iter(children[-1]), unit.escape, None)
     ]
     last_closed = -1
@@ -156,7 +156,7 @@ def _needs_spare(inline: Inline, text: str, start: int, end: int) -> bool:
     return bool(inline.closing) and (start == end or any(map(_is_word, around)))
 
 
-def _markup(tag: Token, spare: bool) -> Piece:
+def _markup(tag: Token, spare: bool) -> Part:
     if spare and tag.spare:
         return tag.spare
     return (tag.start, tag.end) if tag.markup is None else tag.markup

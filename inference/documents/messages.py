@@ -2,23 +2,37 @@
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import regex
 
 from phraseattn.inference.documents import Options
 from phraseattn.inference.documents.formats.html import read_entity
-from phraseattn.inference.documents.template import Template
+from phraseattn.inference.documents.plurals import plural_forms
+from phraseattn.inference.documents.template import Copy, Template
 from phraseattn.inference.documents.tokens import Escape, Role, Token, named_role, prose, relocate
 from phraseattn.inference.documents.units import pair, settle
+from phraseattn.inference.mapped import Mapped
 from phraseattn.inference.placeholders import CONVERSION, FORMS, SpanKind, pattern_of
+from phraseattn.inference.segments import Span
 
 _FORMS = ("colour", "styling", "command", "placeholder", "unnumbered", "tag")
 """The text stage finds the other forms itself. These must be known here, to be kept from being escaped."""
 _ROLES = {SpanKind.WORD: Role.ATOM, SpanKind.ORDERED: Role.ORDERED, SpanKind.SYMBOL: Role.POINT}
 # Placeholders that in ordinary text would be a price, a quotation or a hyphen.
-_IN_MESSAGES = r"\$\d+\$?|'\{[^{}']*\}'|'[{}]'|(?<![\w-])--?[a-zA-Z][\w-]*(?:\[?=[^\s%{]+)?"
+_IN_MESSAGES = r"\$\d+\$?|(?<![\w-])--?[a-zA-Z][\w-]*(?:\[?=[^\s%{]+)?|%arg\b|\ufffc"
+# ICU's quoting. Libraries that have none read the same marks as a placeholder between quotation marks.
+_QUOTED = r"'(?:\{[^{}']*\}|[{}]{1,4}|#)'|(?<!\w)'[{}][^'\n\ufffc]{0,200}[{}]'(?!\w)"
+_NOT_WORDS = regex.compile(
+    # A pattern for dates, such as `MMM d, yyyy`, `h:mm a`, `d 'of' MMMM` or PHP's `F j, Y`
+    r"(?=.*?(?:yy|YY|MMM|EEE|ddd|DD|mm|\b[dDhHjM][-/:., ]+[mMFiYyd]+\b|\b[FMlD],? [jd]\b))"
+    r"(?:(?:([yYMLdDEhHmsSaAzZxX])\1*+|[FjlgGinT]|Do|jS|tt)(?!\p{Ll}(?<![yMdHhms]))|'[^']{1,20}'|\[[^\]]{1,20}\]"
+    r"|[^\p{L}\p{N}{%]){1,40}"
+    r"|\w{1,20}:(?:LTR|RTL|mm|inch)|calendar:[\w:]{1,40}"  # GTK's settings for a language
+)
+_LIST = regex.compile(r"(?:[^;&\s][^;&\n]{0,60}+(?<! );){2,}|(?:[\w-]++;){2,}[\w-]+")
+"""Keywords, as in a desktop entry."""
 _CHOICE = r"\{\s*[\w.]+\s*,\s*(?P<choice>plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?"
 _SELECTOR = re.compile(r"\s*(?:\}|(?P<selector>=?[\w.-]+)\s*\{)")
 _TAG = r"</?\w[\w:.-]*+\s[^<>\ufffc]*+>"
@@ -31,58 +45,115 @@ _WRAPPED_LINE = 50
 """A line of this many characters was ended for its length, and a shorter one on purpose."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Message:
-    text: str
-    offsets: Sequence[int]
-    """Where each character begins in the source, and then where the last one ends."""
+    span: Span
+    """In the source, with any quotes."""
+    mapped: Mapped
+    """The text as a program would get it, with U+FFFC for each of `tags`."""
+    encode: Escape
+    """Writes text for a place inside the message."""
+    spell: Escape
+    """Writes a whole text for the place of `span`."""
     flags: frozenset[str] = frozenset()
     """gettext's, such as c-format."""
+    opening: Escape | None = None
+    finish: Escape | None = None
+    """Mends the translated span, as by putting quotes around it."""
+    indent: int = 0
+    """Where its spelling depends on the place."""
+    tags: Mapping[int, Token] = field(default_factory=dict)
+    """The file's own markup inside the message, by where it begins in the source."""
+    inner: Sequence["Message"] = ()
+    """Those inside `tags`."""
+    listed: str | None = None
+
+    @property
+    def text(self) -> str:
+        """For listing. With tags, that is the message as the file spells it."""
+        return self.mapped.text if self.listed is None else self.listed
+
+
+def stretch(source: str, start: int, end: int) -> Mapped:
+    return Mapped(source[start:end], range(start, end + 1))
+
+
+def guess_flags(text: str) -> frozenset[str]:
+    """For formats in which a message goes through printf only if it has arguments."""
+    return frozenset(["c-format"] if re.search(r"%(?:\d+\$|\.\d|#@|l*[sd@])", text) else [])
 
 
 class MalformedMessage(ValueError):
     """A plural or select that is never closed, or has a branch without a name."""
 
 
-def add_message(template: Template, message: Message, encode: Escape) -> None:
-    """Adds the message and each of its ICU branches. `encode` writes a string as the file's syntax wants."""
-    is_printf = _is_printf(message.flags)
-    has_braces = "{" in message.text or any("brace" in flag or "java" in flag for flag in message.flags)
-    has_order = _count_unnumbered(message.text, is_printf) > 1
-    for branch in _branches(message, template.options):
+def add_message(template: Template, message: Message) -> None:
+    """Adds the message and each of its ICU branches."""
+    source, text, is_printf = template.source, message.mapped.text, _is_printf(message.flags)
+    if _NOT_WORDS.fullmatch(text):
+        return
+    has_braces = "{" in text or any("brace" in flag or "java" in flag for flag in message.flags)
+    has_order = _count_unnumbered(source[slice(*message.span)], is_printf) > 1
+    branches = _branches(message, template.options)
+    for branch in branches:
         for token in branch.tokens if has_order else []:
             # As in `%s` or <a href="%s">, which must not pass another such placeholder.
-            if token.role is not Role.TEXT and _count_unnumbered(
-                message.text[token.start : token.end], False
-            ):
+            written = source[slice(*message.mapped.origin(token.start, token.end))]
+            if token.role not in (Role.TEXT, Role.BOUNDARY) and _count_unnumbered(written, False):
                 token.role = Role.ORDERED
-        closings, tokens = pair(branch.tokens), settle(branch.tokens)
-        has_tags = any(message.text[branch.tokens[opening].start] == "<" for opening in closings)
-        escape = _Escape(encode, is_printf, has_braces, has_tags, branch.is_plural)
-        template.add(_find_wraps(template.source, relocate(tokens, message.offsets)), escape)
+        has_tags = any(text[branch.tokens[opening].start] == "<" for opening in pair(branch.tokens))
+        escape = _Escape(message.encode, is_printf, has_braces, has_tags, branch.is_plural)
+        tokens = relocate(settle(branch.tokens), message.mapped.origins)
+        template.add(_find_wraps(source, tokens), escape, message.opening)
+    _add_plurals(template, message.mapped, branches)
+    for inner in message.inner:
+        add_message(template, inner)
 
 
 def placeholders(message: Message, options: Options) -> list[str]:
-    tokens = _branches(message, options)[-1].tokens
-    return sorted(message.text[t.start : t.end] for t in tokens if t.role in (Role.ATOM, Role.ORDERED))
+    text, tokens = message.mapped.text, _branches(message, options)[-1].tokens
+    return sorted(text[it.start : it.end] for it in tokens if it.role in (Role.ATOM, Role.ORDERED))
 
 
 @dataclass
 class _Branch:
-    is_plural: bool
-    choice_start: int = 0
+    is_plural: bool = False
+    """Whether it, or a branch around it, is a plural's."""
+    choice: regex.Match[str] | None = None
+    selector: re.Match[str] | None = None
+    depth: int = 0
+    end: int = 0
     tokens: list[Token] = field(default_factory=list)
+
+
+def _add_plurals(template: Template, mapped: Mapped, branches: list[_Branch]) -> None:
+    """Copies `other` for each category that the target needs and a plural lacks."""
+    choices: dict[regex.Match[str], dict[str, _Branch]] = {}
+    for branch in branches:
+        # Copies of copies multiply, so the depth is limited.
+        if branch.choice and branch.selector and branch.choice["choice"] != "select" and branch.depth < 4:
+            choices.setdefault(branch.choice, {})[branch.selector["selector"]] = branch
+    for choice, present in choices.items():
+        if not (other := present.get("other")) or not other.selector:
+            continue
+        forms = plural_forms(template.options.target, choice["choice"] != "plural")
+        for name, count in forms.items():
+            # `=1` does the work of `one` only where that is for 1 alone, so the form is added beside it.
+            if name not in present:
+                copy = Copy(mapped.origin(other.selector.end(), other.end), count=count)
+                template.counted += [copy] * bool(count)
+                position = mapped.origins[other.selector.start("selector")]
+                template.insertions.append((position, [f"{name} {{", copy, "} "]))
 
 
 def _branches(message: Message, options: Options) -> list[_Branch]:
     """Innermost first. A whole choice is an atom in the sentence around it."""
-    text, position = message.text, 0
+    text, position = message.mapped.text, 0
     mnemonic = _MNEMONIC.fullmatch(text)
-    pattern = _pattern(
-        _is_printf(message.flags), "lisp-format" in message.flags or "scheme-format" in message.flags
-    )
+    is_lisp = "lisp-format" in message.flags or "scheme-format" in message.flags
+    pattern = _pattern(_is_printf(message.flags), is_lisp, bool(_LIST.fullmatch(text)))
     done: list[_Branch] = []
-    stack = [_Branch(False)]
+    stack = [_Branch()]
     while True:
         match = pattern.search(text, position)
         branch, until = stack[-1], match.start() if match else len(text)
@@ -94,20 +165,24 @@ def _branches(message: Message, options: Options) -> list[_Branch]:
             break
         position = match.end()
         if match["choice"]:
-            branch = _Branch(branch.is_plural or match["choice"] != "select", match.start())
+            branch = _Branch(branch.is_plural or match["choice"] != "select", match)
         elif match[0] == "}" and len(stack) > 1:
+            branch.end = until
             done.append(stack.pop())
         else:
-            branch.tokens.append(_token(match, branch.is_plural))
+            tag = message.tags.get(message.mapped.origins[until])
+            branch.tokens.append(
+                replace(tag, start=until, end=position) if tag else _token(match, branch.is_plural)
+            )
             continue
-        if not (following := _SELECTOR.match(text, position)):
+        if not (following := _SELECTOR.match(text, position)) or not branch.choice:
             raise MalformedMessage
         position = following.end()
         if following["selector"]:
-            stack.append(_Branch(branch.is_plural, branch.choice_start))
+            stack.append(_Branch(branch.is_plural, branch.choice, following, len(stack)))
             options.check_nesting(len(stack) - 1)
         else:
-            stack[-1].tokens.append(Token(Role.ATOM, branch.choice_start, position))
+            stack[-1].tokens.append(Token(Role.ATOM, branch.choice.start(), position))
     if len(stack) > 1:
         raise MalformedMessage
     return done + stack
@@ -126,13 +201,13 @@ def _count_unnumbered(text: str, is_printf: bool) -> int:
 
 
 @functools.cache
-def _pattern(is_printf: bool, is_lisp: bool) -> regex.Pattern[str]:
+def _pattern(is_printf: bool, is_lisp: bool, is_list: bool) -> regex.Pattern[str]:
     # Only where a flag says so is `% d` a placeholder, and not the end of "50% done".
     flagged = rf"|%[ I_^]?[EO]?{CONVERSION}|%[<>']" * is_printf + r"|~[\d,@:]*\S" * is_lisp
     return regex.compile(
-        rf"{_CHOICE}|(?P<spelled>(?<=\d)%%|'')|(?P<atom>{_IN_MESSAGES})|(?P<text>`(?=[^`'\n]*+'))"
+        rf"{_CHOICE}|(?P<spelled>(?<=\d)%%|'')|(?P<atom>{_IN_MESSAGES}|{_QUOTED})|(?P<text>`(?=[^`'\n]*+'))"
         rf"|(?P<entity>&#?\w{{1,32}};|#(?!\{{))|{_MARKDOWN}|{pattern_of(*_FORMS).pattern}|(?P<tag>{_TAG})"
-        rf"|(?P<ordered>[{{}}]{flagged})|(?P<boundary> *+(?!\x1b\[)[\x00-\x1f]\s*|  +| \| )"
+        rf"|(?P<ordered>[{{}}]{flagged})|(?P<boundary> *+(?!\x1b\[)[\x00-\x1f]\s*|  +| \| {'|;' * is_list})"
     )
 
 

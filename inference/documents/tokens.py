@@ -56,7 +56,7 @@ class Token:
 
 
 _UNUSUAL_SPACE = re.compile(r"\A[ \t\r\n\f]+|[ \t\r\n\f]{2,}|[\t\r\n\f]| \Z")
-_WORD_OR_OTHER = re.compile(r"\w+|\W")
+_WORD_OR_OTHER = regex.compile(r"\w+|\W")
 
 
 def prose(source: str, start: int, end: int) -> Iterator[Token]:

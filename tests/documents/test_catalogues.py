@@ -162,7 +162,7 @@ def test_json_keeps_its_layout_keys_comments_and_other_values():
         '{ // the "dog"\n\t"the dog" : "@", /* a */ "n": 1.50, '
         '"list": ["@ \\ud83d\\ude00", null, {"a": "@"},],\n'
         '"@the dog": {"description": "the"}, "_comment": "the", '
-        '"$schema": "the", "@@locale": "en", "b": "\\ud83d"}'
+        '"$schema": "the", "@@locale": "vi", "b": "\\ud83d"}'
     )
     expected = text.replace('"@"', '"DOG"').replace('"@ \\ud83d\\ude00"', '"DOG 😀"')
     assert translate(text.replace('"@"', '"dog"').replace('"@ ', '"dog '), "json") == expected

@@ -9,13 +9,15 @@ from babel.messages.plurals import PLURALS
 from babel.plural import to_gettext
 
 from phraseattn.inference.documents import Options
-from phraseattn.inference.documents.formats.gettext_entries import Entry, decode, encode, read_entries
-from phraseattn.inference.documents.merging import Piece
-from phraseattn.inference.documents.messages import MalformedMessage, Message, add_message, placeholders
-from phraseattn.inference.documents.template import Template
+from phraseattn.inference.documents.catalogue import Catalogue, Existing
+from phraseattn.inference.documents.formats.gettext_entries import RawEntry, decode, encode, scan_entries
+from phraseattn.inference.documents.messages import MalformedMessage, Message, placeholders
+from phraseattn.inference.documents.template import Piece
 from phraseattn.inference.segments import Span
 
 _RULE = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=\s*([^;\n]{1,500})")
+_EXTRACTED = re.compile(r"#[.:,|]")
+"""Comments that a program writes."""
 _NEW_HEADER = "MIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n"
 
 
@@ -30,73 +32,118 @@ class _Plurals:
     """Whether that form also serves 0, 21 or the like, so that it has to show the number."""
 
 
-def parse(text: str, options: Options) -> Template:
-    template = Template(text, options)
-    entries = list(read_entries(text))
-    line_end = "\r\n" if "\r\n" in text else "\n"
-    header = next((it for it in entries if not it.has_context and _is_empty(text, it.ids[0])), None)
-    fields = decode(text, header.translations[0]).text if header else ""
-    entries = [entry for entry in entries if entry is not header]
-    plurals = _choose_plurals(template, fields, entries)
-    edits = [edit for entry in entries for edit in _fill(template, entry, plurals, line_end)]
-    if edits and (fitted := _fit_header(template, fields, plurals)) != fields:
-        quoted = '""' + "".join(f'{line_end}"{encode(line)}\\n"' for line in fitted.splitlines())
-        start = len(text) - len(text.lstrip("\ufeff"))
-        new = f'msgid ""{line_end}msgstr {quoted}{line_end}{line_end}'
-        edits.append((header.translations[0], [quoted]) if header else ((start, start), [new]))
-    template.plan, position = [], 0
-    for (start, end), pieces in sorted(edits, key=lambda edit: edit[0]):
-        # As text and not as a span, since the msgid is to stay as it is.
-        template.plan += [text[position:start], *pieces]
-        position = end
-    template.plan.append(text[position:])
-    return template.finish()
+def parse(text: str, options: Options) -> Catalogue:
+    catalogue = Catalogue(text, options)
+    header, entries = _read(text)
+    # An update goes on from the file that was written before, with its header and its people's comments.
+    old_text = options.format.previous or text
+    old_header, old_entries = _read(old_text) if options.format.previous else (header, entries)
+    old = {_key(old_text, entry): entry for entry in old_entries} if options.format.previous else {}
+    fields = decode(old_text, old_header.translations[0]).text if old_header else ""
+    plurals = _choose_plurals(catalogue, fields, old_text, old_entries)
+    for entry in entries:
+        _fill(catalogue, entry, plurals, old.get(_key(text, entry)) if old else None)
+    if catalogue.edits or old:
+        _write_header(catalogue, header, old_header, fields, plurals)
+    return catalogue.finish()
+
+
+def _read(text: str) -> tuple[RawEntry | None, list[RawEntry]]:
+    entries = list(scan_entries(text))
+    header = next((it for it in entries if not it.context and _is_empty(text, it.ids[0])), None)
+    return header, [entry for entry in entries if entry is not header]
+
+
+def _key(text: str, entry: RawEntry) -> str:
+    return "|".join(decode(text, span).text for span in (entry.context, entry.ids[0]) if span)
 
 
 def _is_empty(text: str, span: Span) -> bool:
-    return not decode(text, span).text
+    return not text[slice(*span)].strip('" \t\r\n')
 
 
-def _fill(
-    template: Template, entry: Entry, plurals: _Plurals, line_end: str
-) -> list[tuple[Span, list[Piece]]]:
-    """An empty msgstr becomes a copy of its msgid, in which the units are translated."""
-    text = template.source
-    kept = [None if _is_empty(text, span) else text[slice(*span)] for span in entry.translations]
+def _fill(catalogue: Catalogue, entry: RawEntry, plurals: _Plurals, old: RawEntry | None) -> None:
+    """A msgstr that is to be translated becomes a copy of its msgid, in which the units are translated."""
+    text, key, fixed = catalogue.source, _key(catalogue.source, entry), catalogue.options.format.fixed
     messages = [decode(text, span, frozenset(entry.flags)) for span in entry.ids]
-    if all(kept) or messages[0].text in ("translator-credits", "translator_credits"):
-        return []
-    try:
-        sources = _sources(messages, plurals, template.options)
-        kept += [None] * (len(sources) - len(kept))
-        for source in sorted({source for source, old in zip(sources, kept, strict=False) if not old}):
-            add_message(template, messages[source], encode)
-    except MalformedMessage:
-        message = (
-            f"The message {messages[0].text[:40]!r} stays empty, since its plural or select is malformed."
-        )
-        template.warnings.append(("malformed_message", message))
-        return []
-    if len(entry.ids) == 1:
-        return [(entry.translations[0], [entry.ids[0]])]
-    pieces: list[Piece] = []
-    for form, (source, old) in enumerate(zip(sources, kept, strict=False)):
-        pieces += [f"{line_end if form else ''}msgstr[{form}] ", old or entry.ids[source]]
-    return [((entry.translations_start, entry.translations[-1][1]), pieces)]
+    written = [text[slice(*span)] for span in entry.translations]
+    own = {
+        form: Existing(decode(text, span).text, written[form], "fuzzy" in entry.flags)
+        for form, span in enumerate(entry.translations)
+        if not _is_empty(text, span)
+    }
+    is_credits = messages[0].text in ("translator-credits", "translator_credits")
+    if (is_credits and not own and key not in catalogue.previous) or not messages[0].text:
+        return
+    sources = _sources(messages, plurals, catalogue.options)
+    keys = [key] if len(messages) == 1 else [f"{key}[{form}]" for form in range(len(sources))]
+    forms = [catalogue.fill(keys[form], messages[at], own.get(form)) for form, at in enumerate(sources)]
+    is_complete = len(own) == len(written) and fixed is None and not old
+    if None in forms or is_complete:
+        return
+    if len(messages) == 1 and forms != [written]:
+        catalogue.edits.append((entry.translations[0], forms[0] or []))
+    elif forms != [[form] for form in written]:
+        pieces: list[Piece] = []
+        for form, value in enumerate(forms):
+            pieces += [f"{catalogue.line_end if form else ''}msgstr[{form}] ", *(value or [])]
+        catalogue.edits.append(((entry.translations_start, entry.translations[-1][1]), pieces))
+    # Only a new text from a person ends an entry's being fuzzy.
+    listed = [catalogue.entries[key] for key in keys]
+    is_approved = any(fixed and fixed.get(it.key, it.translation) != it.translation for it in listed)
+    is_fuzzy = "fuzzy" in (old or entry).flags and not is_approved
+    _write_comments(catalogue, entry, old, is_fuzzy)
+
+
+def _write_comments(catalogue: Catalogue, entry: RawEntry, old: RawEntry | None, is_fuzzy: bool) -> None:
+    """Sets the fuzzy flag, and takes translators' own comments from the earlier file."""
+    before = lines = [catalogue.source[slice(*span)] for span in entry.comments]
+    if old:
+        earlier = [catalogue.options.format.previous[slice(*span)] for span in old.comments]
+        theirs = [line for line in earlier if not _EXTRACTED.match(line)]
+        lines = theirs + [line for line in lines if _EXTRACTED.match(line) or not theirs]
+    if is_fuzzy != ("fuzzy" in entry.flags):
+        flags = ", ".join(["fuzzy"] * is_fuzzy + sorted(entry.flags - {"fuzzy", ""}))
+        lines = [line for line in lines if not line.startswith(("#,", "#|"))] + [f"#, {flags}"] * bool(flags)
+    if lines != before:
+        start = min(entry.comments[0][0], entry.start) if entry.comments else entry.start
+        catalogue.edits.append(((start, entry.start), [line + catalogue.line_end for line in lines]))
+
+
+def _write_header(
+    catalogue: Catalogue, header: RawEntry | None, old: RawEntry | None, fields: str, plurals: _Plurals
+) -> None:
+    text, previous, line_end = catalogue.source, catalogue.options.format.previous, catalogue.line_end
+    fitted = _fit_header(catalogue, fields, plurals)
+    if fitted == fields and old:
+        quoted = (previous or text)[slice(*old.translations[0])]
+    else:
+        quoted = '""' + "".join(f'{line_end}"{encode(line)}\\n"' for line in fitted.splitlines())
+    if not header:
+        start = len(text) - len(text.lstrip("\ufeff"))
+        new = f'msgid ""{line_end}msgstr {quoted}{line_end}{line_end}'
+        catalogue.edits.insert(0, ((start, start), [new]))
+        return
+    catalogue.edits.append((header.translations[0], [quoted]))
+    if previous and old:
+        _write_comments(catalogue, header, old, "fuzzy" in old.flags)
 
 
 def _sources(messages: list[Message], plurals: _Plurals, options: Options) -> list[int]:
     """For each form, whether it translates the msgid (0) or the msgid_plural (1)."""
     if len(messages) == 1:
         return [0]
-    shows_number = placeholders(messages[0], options) == placeholders(messages[1], options)
+    try:
+        shows_number = placeholders(messages[0], options) == placeholders(messages[1], options)
+    except MalformedMessage:
+        shows_number = False
     singular = plurals.singular if shows_number or not plurals.singular_is_shared else None
     return [0 if form == singular else 1 for form in range(plurals.count)]
 
 
-def _choose_plurals(template: Template, fields: str, entries: list[Entry]) -> _Plurals:
+def _choose_plurals(catalogue: Catalogue, fields: str, text: str, entries: list[RawEntry]) -> _Plurals:
     """The target language's rule, unless the translations that are there were written for another."""
-    target = template.options.target
+    target = catalogue.options.target
     wanted, stated = _read_rule(_usual_rule(target)), _read_rule(fields)
     assert wanted
     written = max(
@@ -105,7 +152,7 @@ def _choose_plurals(template: Template, fields: str, entries: list[Entry]) -> _P
             for entry in entries
             if len(entry.ids) == 2
             for form, span in enumerate(entry.translations, 1)
-            if not _is_empty(template.source, span)
+            if not _is_empty(text, span)
         ),
         default=0,
     )
@@ -114,7 +161,7 @@ def _choose_plurals(template: Template, fields: str, entries: list[Entry]) -> _P
     if written > wanted.count or (stated and written == stated.count):
         count = stated.count if stated else written
         message = f"The plurals that are already translated have {count} forms, so the new ones have too."
-        template.warnings.append(("plural_forms", message))
+        catalogue.warnings.append(("plural_forms", message))
         return stated or _Plurals(count, f"nplurals={count}; plural=(n != 1);", 0, False)
     return wanted
 
@@ -148,14 +195,14 @@ def _language(fields: str) -> str:
     return stated[1].lower() if stated else ""
 
 
-def _fit_header(template: Template, fields: str, plurals: _Plurals) -> str:
-    target, stated = template.options.target, _language(fields)
+def _fit_header(catalogue: Catalogue, fields: str, plurals: _Plurals) -> str:
+    target, stated = catalogue.options.target, _language(fields)
     wanted = {"Content-Type": "text/plain; charset=UTF-8"} if "charset=utf-8" not in fields.lower() else {}
     if stated != target:
         wanted["Language"] = target
     if stated not in ("", "en", target):
         message = f"The catalogue was for {stated!r} and is now for {target!r}; its translations were kept."
-        template.warnings.append(("catalogue_language", message))
+        catalogue.warnings.append(("catalogue_language", message))
     if _read_rule(fields) != plurals:
         wanted["Plural-Forms"] = plurals.field
     if not wanted:

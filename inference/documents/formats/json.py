@@ -2,67 +2,107 @@
 
 import json
 import re
-from array import array
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass, field
 
 from phraseattn.inference.documents import Options
-from phraseattn.inference.documents.messages import MalformedMessage, Message, add_message
-from phraseattn.inference.documents.template import Template
+from phraseattn.inference.documents.catalogue import Catalogue, join_keys
+from phraseattn.inference.documents.messages import Message, stretch
+from phraseattn.inference.documents.plurals import CATEGORIES
 from phraseattn.model.errors import InputError
+
+UNICODE_ESCAPE = r"\\[uU][dD][89abAB][0-9a-fA-F]{2}\\[uU][dD][c-fC-F][0-9a-fA-F]{2}|\\[uU][0-9a-fA-F]{4}"
 
 _STRING = r'"(?:[^"\\]++|\\.)*+(?:"|\\?\Z)'
 _COMMENT = r"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
-_LEXEME = re.compile(rf"{_STRING}|{_COMMENT}|[\[\]{{}},:\ufeff]", re.DOTALL)
+_LEXEME = re.compile(rf"{_STRING}|{_COMMENT}|[\[\]{{}},:\ufeff]|[\w.+-]+", re.DOTALL)
+_NOT_STRICT = re.compile(rf"{_STRING}|({_COMMENT}|\ufeff)", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*[\]}}])", re.DOTALL)
-_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
+_ESCAPE = re.compile(rf"{UNICODE_ESCAPE}|\\.")
 _NOTE_KEY = re.compile(r"@|//|\$(?:schema|comment|id|ref)$|_.{0,80}comment", re.IGNORECASE)
 _DESCRIPTOR_KEYS = ("defaultMessage", "message")
 
 
-def parse(text: str, options: Options) -> Template:
-    template = Template(text, options)
-    strings = list(_strings(text, options))
-    message_key = _descriptor_key(_load(text))
-    for depth, key, start, end in strings:
-        if message_key and (depth, key) != (2, message_key):
+@dataclass(slots=True)
+class Node:
+    key: str
+    """In an array, the index."""
+    key_start: int
+    start: int
+    end: int
+    children: list["Node"] = field(default_factory=list)
+
+    def find(self, key: str) -> "Node | None":
+        return next((child for child in self.children if child.key == key), None)
+
+
+def parse(text: str, options: Options) -> Catalogue:
+    catalogue = Catalogue(text, options)
+    root = read_tree(text, options)
+    message_key = _descriptor_key(root)
+    if locale := root.find("@@locale"):  # Flutter refuses a file whose name says otherwise
+        catalogue.edits.append(((locale.start, locale.end), [spell(options.target.replace("-", "_"))]))
+    stack = [("", root, 0)]
+    while stack:
+        key, node, depth = stack.pop()
+        if text.startswith('"', node.start):
+            if not message_key or (depth, node.key) == (2, message_key):
+                catalogue.translate(key, read_string(text, node))
             continue
-        try:
-            add_message(template, _decode(text, start + 1, end - 1), _encode)
-        except MalformedMessage:
-            message = f"The message {key[:80]!r} stays as it is, since its plural or select is malformed."
-            template.warnings.append(("malformed_message", message))
-    return template.finish()
+        if message_key and depth == 1 and (name := node.find("id")):  # steadier than a place in a list
+            key = read_string(text, name).text
+        children = [child for child in node.children if not _NOTE_KEY.match(child.key)]
+        stack += [(join_keys(key, child.key), child, depth + 1) for child in reversed(children)]
+        _add_plurals(catalogue, key, children)
+    return catalogue.finish()
 
 
-def _strings(text: str, options: Options) -> Iterator[tuple[int, str, int, int]]:
-    """The depth, key and span of each value that is a string, but for notes such as ARB's `@key`."""
-    stack = [("[", "", False)]  # the bracket, the present key, and whether all inside is a note
-    expects_key = False
+def _add_plurals(catalogue: Catalogue, key: str, members: list[Node]) -> None:
+    """i18next names the forms `dog_one` and `dog_other`, and Rails `one` and `other` in an object."""
+    text, names = catalogue.source, {member.key for member in members}
+    for other in members:
+        stem = other.key.removesuffix("other")
+        if stem == other.key or text[other.start] != '"' or (stem and not stem.endswith("_")):
+            continue
+        present = [name for name in CATEGORIES if stem + name in names]
+        message = read_string(text, other)
+        if "count" not in message.text and (len(present) < 2 or (not stem and len(names) > len(present))):
+            continue
+        stem_key = join_keys(key, stem)
+        for name, count in catalogue.missing_forms(f"{stem_key}\0", present, "_ordinal_" in stem).items():
+            if pieces := catalogue.fill(stem_key + name, message, count=count):
+                between = text[other.key_start : other.start].rpartition('"')[2]
+                member = [spell(stem + name) + between, *pieces, "," + catalogue.indentation(other.key_start)]
+                catalogue.edits.append(((other.key_start, other.key_start), member))
+
+
+def read_tree(text: str, options: Options) -> Node:
+    """The values with their positions. Comments and trailing commas are allowed, as editors allow them."""
+    stack = [Node("", 0, len(text), len(text))]
+    key: re.Match[str] | None = None
     for lexeme in _LEXEME.finditer(text):
-        first = lexeme[0][0]
-        bracket, key, is_note = stack[-1]
-        if first in "[{":
-            stack.append((first, key, is_note or bool(_NOTE_KEY.match(key))))
-            options.check_nesting(len(stack) - 1)
-        elif first in "]}" and len(stack) > 1:
-            stack.pop()
-        elif first == '"' and expects_key:
-            stack[-1] = bracket, lexeme[0][1:-1], is_note
-        elif first == '"' and not is_note and not _NOTE_KEY.match(key):
-            yield len(stack) - 1, key, *lexeme.span()
-        if first != "/":
-            expects_key = first in "{," and stack[-1][0] == "{"
+        first, parent = lexeme[0][0], stack[-1]
+        if first in "]}" and len(stack) > 1:
+            stack.pop().end = lexeme.end()
+        elif first == '"' and not key and text.startswith("{", parent.start):
+            key = lexeme
+        elif first not in "/,:\ufeff":
+            name = _ESCAPE.sub(lambda it: unescape(it[0]), key[0][1:-1]) if key else str(len(parent.children))
+            parent.children.append(Node(name, (key or lexeme).start(), *lexeme.span()))
+            key = None
+            if first in "[{":
+                stack.append(parent.children[-1])
+                options.check_nesting(len(stack) - 1)
+    _check(text)
+    return stack[0].children[0] if stack[0].children else stack[0]
 
 
-def _load(text: str) -> Any:
-    """The data, with comments and trailing commas allowed, as editors allow them."""
+def _check(text: str) -> None:
     if not text.strip("\ufeff \t\r\n"):
-        return None
-    strict = _LEXEME.sub(lambda it: re.sub("[^\n]", " ", it[0]) if it[0][0] in "/\ufeff" else it[0], text)
+        return
+    strict = _NOT_STRICT.sub(lambda it: re.sub("[^\n]", " ", it[0]) if it[1] else it[0], text)
     strict = _TRAILING_COMMA.sub(lambda it: " " if it[1] else it[0], strict)
     try:
-        return json.loads(strict, strict=False, parse_int=str)
+        json.loads(strict, strict=False, parse_int=str)
     except json.JSONDecodeError as error:
         raise InputError(
             f"The JSON is not valid at line {error.lineno}, column {error.colno} "
@@ -72,27 +112,33 @@ def _load(text: str) -> Any:
         raise InputError("The JSON is nested too deeply to be read: flatten it.") from None
 
 
-def _descriptor_key(data: Any) -> str | None:
+def _descriptor_key(root: Node) -> str | None:
     """Browser extensions and FormatJS give every message an object, in which the rest is for translators."""
-    entries = list(data.values()) if isinstance(data, dict) else data if isinstance(data, list) else []
     for key in _DESCRIPTOR_KEYS:
         known = {key, "description", "placeholders", "id", "meaning", "file", "start", "end"}
-        if entries and all(isinstance(it, dict) and key in it and known.issuperset(it) for it in entries):
+        members = ({child.key for child in entry.children} for entry in root.children)
+        if root.children and all(key in names and known >= names for names in members):
             return key
     return None
 
 
-def _decode(text: str, start: int, end: int) -> Message:
-    parts, offsets = [], array("I")
-    for escape in _ESCAPE.finditer(text, start, end):
-        character = json.loads(f'"{escape[0]}"')
-        # Half a surrogate pair could not be written again. As a control character, it is left alone.
-        parts += [text[start : escape.start()], "\0" if "\ud800" <= character <= "\udfff" else character]
-        offsets.extend(range(start, escape.start() + 1))
-        start = escape.end()
-    offsets.extend(range(start, end + 1))
-    return Message("".join(parts) + text[start:end], offsets)
+def read_string(text: str, node: Node) -> Message:
+    mapped = stretch(text, node.start + 1, node.end - 1).sub(_ESCAPE, unescape)
+    return Message((node.start, node.end), mapped, encode, spell)
 
 
-def _encode(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)[1:-1]
+def unescape(escape: str) -> str:
+    """The character for a backslash escape of JSON or of its relatives."""
+    if len(escape) == 2:
+        return {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}.get(escape[1], escape[1])
+    character = json.loads(f'"{escape.lower()}"')
+    # Half a surrogate pair could not be written again. As a control character, it is left alone.
+    return "\0" if "\ud800" <= character <= "\udfff" else character
+
+
+def spell(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def encode(text: str) -> str:
+    return spell(text)[1:-1]

@@ -1,0 +1,124 @@
+"""What all catalogues share: entries under stable keys, and the choice of which to translate."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from phraseattn.inference.documents import Entry, Options, load_parser
+from phraseattn.inference.documents.messages import MalformedMessage, Message, add_message
+from phraseattn.inference.documents.plurals import CATEGORIES, plural_forms
+from phraseattn.inference.documents.template import Copy, Piece, Template
+
+
+@dataclass(frozen=True, slots=True)
+class Existing:
+    """A translation that a file holds."""
+
+    text: str
+    written: str
+    """As the file spells it."""
+    fuzzy: bool = False
+    indent: int = 0
+
+
+class Catalogue(Template):
+    """A format's parser calls `fill` or `translate` for each message, in the order of the file."""
+
+    def __init__(self, source: str, options: Options) -> None:
+        super().__init__(source, options)
+        self.line_end = "\r\n" if "\r\n" in source else "\n"
+        self.entries: dict[str, Entry] = {}
+        self.held: dict[str, Existing] = {}
+        """The translations, if this is read as a translated file."""
+        self.previous: dict[str, Existing] = {}
+        if (format := options.format).previous:
+            listing = replace(options, format=replace(format, previous="", fixed=None), listing=True)
+            self.previous = load_parser(format)(format.previous, listing).held
+        self._twins: Counter[str] = Counter()
+        self._added: dict[tuple[int, int], bool] = {}
+
+    def translate(self, key: str, message: Message) -> None:
+        """For a file of one language: writes the translation in the message's place."""
+        if (pieces := self.fill(key, message)) and pieces != [message.span]:
+            self.edits.append((message.span, pieces))
+
+    def fill(
+        self,
+        key: str,
+        message: Message,
+        own: Existing | None = None,
+        *,
+        count: str | None = None,
+        around: tuple[str, str] = ("", ""),
+    ) -> list[Piece] | None:
+        """What to write for an entry, or None if it is to be left alone.
+
+        `own` is its translation in a file of both languages. A plural form that the source lacks has a
+        `count`. `around` is written around any value but an existing one, which brings its own.
+        """
+        if key in self.entries:
+            self._twins[key] += 1
+            key = f"{key}#{self._twins[key] + 1}"
+        if not self.options.format.is_bilingual and count is None:
+            self.held[key] = Existing(message.text, self.source[slice(*message.span)], indent=message.indent)
+        elif own:
+            self.held[key] = own
+        known = [old for old in (self.previous.get(key), own) if old and (old.text or not message.text)]
+        self.entries[key] = Entry(key, message.text, *((known[0].text, known[0].fuzzy) if known else ()))
+        if self.options.listing:
+            return None
+        fixed = self.options.format.fixed
+        if fixed is None and known:
+            fixed = {key: known[0].text}
+        if fixed and key in fixed:
+            same = [old for old in known if old.text == fixed[key] and old.indent == message.indent]
+            return [same[0].written] if same else [around[0] + message.spell(fixed[key]) + around[1]]
+        if not self._add(key, message):
+            return None
+        if not (count or message.finish):
+            return [piece for piece in (around[0], message.span, around[1]) if piece]
+        copy = Copy(message.span, message.finish, count or "")
+        self.counted += [copy] * bool(count)
+        return [around[0], copy, around[1]]
+
+    def missing_forms(self, key: str, present: Collection[str], ordinal: bool = False) -> dict[str, str]:
+        """The plural categories to add, each with its count. `key` has a NUL where a category stands."""
+        needed = plural_forms(self.options.target, ordinal)
+        kept = (name for name in CATEGORIES if key.replace("\0", name) in self.previous)
+        wanted = {*needed, *kept}.difference(present) if "other" in present else set()
+        return {name: needed.get(name, "") for name in CATEGORIES if name in wanted}
+
+    def indentation(self, position: int) -> str:
+        """What puts something on a new line beneath `position`, or a space if that does not begin a line."""
+        before = self.source[max(position - 200, 0) : position]
+        line = before.rpartition("\n")[2]
+        return self.line_end + line if "\n" in before and not line.strip() else " "
+
+    def finish(self) -> "Catalogue":
+        if not self.options.listing:  # a document is sent between processes
+            self.entries, self.held, self.previous, self._added = {}, {}, {}, {}
+            self.options = replace(self.options, format=replace(self.options.format, previous="", fixed=None))
+        super().finish()
+        return self
+
+    def _add(self, key: str, message: Message) -> bool:
+        """Adds a message's units once, however many plural forms copy it."""
+        if message.span not in self._added:
+            try:
+                add_message(self, message)
+                self._added[message.span] = True
+            except MalformedMessage:
+                self._added[message.span] = False
+                problem = (
+                    f"The message {key[:80]!r} was not translated, as its plural or select is malformed."
+                )
+                self.warnings.append(("malformed_message", problem))
+        return self._added[message.span]
+
+
+def join_keys(outer: str, inner: str) -> str:
+    """A very long path is replaced by its hash, as every key beneath would repeat it."""
+    if len(outer) > 500:
+        outer = hashlib.sha256(outer.encode(errors="replace")).hexdigest()
+    return f"{outer}.{inner}" if outer else inner
