@@ -14,6 +14,7 @@ WARNINGS = {
     "unsupported_language": "The text is in {language}, which no loaded model translates into {target}, "
     "and comes back unchanged",
     "mixed_languages": "Part of the text is in another language, and was left as it is",
+    "other_script": "No loaded model writes {target}, so the translation is in the script {script}",
     "language_guessed": "The text is too short to tell its language, and was taken to be {language}",
 }
 """Each code of the text stage, with its message. Document formats have a few more."""

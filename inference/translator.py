@@ -1,28 +1,25 @@
 """The one entry that the service, the command line and evaluation all use."""
 
-import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from phraseattn.inference import documents as formats
+from phraseattn.inference import documents, pipeline
 from phraseattn.inference.attention import maps
 from phraseattn.inference.attention.collect import collect
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.decoding.jobs import EngineSettings
-from phraseattn.inference.languages import detection, language_code
+from phraseattn.inference.driver import Driver
+from phraseattn.inference.languages import detection
+from phraseattn.inference.options import Options
 from phraseattn.inference.registry import Registry
 from phraseattn.inference.results import Detection, Translation
-from phraseattn.inference.routing import Leg, Route, Router
-from phraseattn.inference.searcher import Searcher
-from phraseattn.inference.segments import Segment
-from phraseattn.inference.sentences import segment
-from phraseattn.inference.sentences.glossary import Glossary
-from phraseattn.inference.sentences.passage import Passage, Task
-from phraseattn.inference.sentences.request import Request
-from phraseattn.inference.sentences.sentence import sentences_of
+from phraseattn.inference.routing import Route, Router
+from phraseattn.inference.sentences import split
+from phraseattn.inference.tokenizer import Tokenizer
+from phraseattn.inference.workers import Workers
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import Model, load_model, shipped_folders
@@ -39,12 +36,14 @@ class Translator:
         device: str = "auto",
         settings: EngineSettings | None = None,
         cache_size: int = 0,
-        max_nesting: int = formats.MAX_NESTING,
+        max_nesting: int = documents.MAX_NESTING,
         executor: Executor | None = None,
+        workers: int = 0,
     ) -> None:
-        """`cache_size` counts sentences, and 0 is off. `executor` keeps the parsing of large documents from
-        holding up the model: give it a pool of processes.
+        """`cache_size` counts sentences, and 0 is off. With `workers`, so many processes run the text stage
+        of all but small requests, and it no longer holds up the model. `executor` is a pool to use instead.
         """
+        require(workers >= 0, f"workers must be at least 0, not {workers}.")
         require(cache_size >= 0, f"cache_size must be at least 0, not {cache_size}.")
         self._router = Router([model.config for model in models])
         self.settings = settings or EngineSettings()
@@ -52,9 +51,10 @@ class Translator:
         self.engines, self.scheduler, self.cache = registry.engines, registry.scheduler, registry.cache
         self.window = 4 * registry.capacity
         """A request has at most two windows of this many sentences in the scheduler."""
-        self._readable: dict[str, set[str]] = {name: set() for name in self.engines}
         self._max_nesting = max_nesting
-        self._executor = executor
+        self._workers = Workers(workers) if workers and not executor else None
+        tokenizers = {model.config.name: Tokenizer(model.config, model.vocabulary) for model in models}
+        self._driver = Driver(registry, tokenizers, executor or self._workers)
 
     @classmethod
     def load(cls, *names_or_folders: str | Path, **options: Any) -> Self:
@@ -69,6 +69,8 @@ class Translator:
 
     def close(self) -> None:
         self.registry.close()
+        if self._workers:
+            self._workers.shutdown(cancel_futures=True)
 
     @property
     def directions(self) -> dict[Direction, tuple[str, ...]]:
@@ -83,7 +85,7 @@ class Translator:
         """Loads and allocates now what the first request would otherwise wait for."""
         self.registry.warm_up()
         with suppress(ImportError):  # whole lines in a named language need neither library
-            segment.sentence_ends("One. Two.", "en")
+            split.sentence_ends("One. Two.", "en")
             self.detect("Hello")
 
     def detect(self, texts: str | Iterable[str]) -> list[Detection]:
@@ -97,7 +99,7 @@ class Translator:
         source: str = "auto",
         target: str | None = None,
         *,
-        format: str | formats.Format = "text",
+        format: str | documents.Format = "text",
         beam_size: int | None = None,
         alternatives: int = 0,
         glossary: Mapping[str, str] | None = None,
@@ -105,30 +107,30 @@ class Translator:
         model: str | None = None,
         length_penalty: float = 1.0,
         split_sentences: bool = True,
+        join_lines: bool | None = None,
+        memory: Mapping[str, str] | None = None,
+        review: bool = False,
         cancellation: Cancellation | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> list[Translation]:
         """One translation for each text, in order. `progress` is told the characters done and their total."""
-        named, target, routes = self._languages(source, target, model)
-        beam_size = self._checked_beam_size(beam_size, alternatives, length_penalty)
-        cancellation = cancellation or Cancellation()
-        request = Request(
-            functools.partial(self._searcher, cancellation, beam_size, length_penalty),
-            routes,
-            named,
+        options = self._options(
+            source,
             target,
             format=format,
-            glossary=Glossary(glossary) if glossary else None,
+            beam_size=beam_size,
             alternatives=alternatives,
+            glossary=glossary,
             alignment=alignment,
+            model=model,
+            length_penalty=length_penalty,
             split_sentences=split_sentences,
-            window=self.window,
-            max_nesting=self._max_nesting,
-            executor=self._executor,
-            cancellation=cancellation,
-            progress=progress,
+            join_lines=join_lines,
+            memory=memory,
+            review=review,
         )
-        return request.run(_strings(texts))
+        routes, cancellation = self._routes(options), cancellation or Cancellation()
+        return self._driver.translate(_strings(texts), options, routes, self.window, cancellation, progress)
 
     def attention(
         self,
@@ -141,59 +143,45 @@ class Translator:
         cancellation: Cancellation | None = None,
     ) -> maps.AttentionMaps:
         """What the model attends to in each sentence. Through English, it is the first model's."""
-        named, target, routes = self._languages(source, target, model)
-        _strings([text])
-        source = (
-            named or detection.choose_languages([detection.examine([text])], list(routes), target)[0].language
-        )
-        leg = self._router.route(source, target, model)[0]
-        cancellation = cancellation or Cancellation()
-        searcher = self._searcher(cancellation, self.settings.beam_size, 1.0, leg)
+        options = self._options(source, target, model=model)
+        routes, texts = self._routes(options), _strings([text])
+        if not options.source_language:
+            (choice,) = detection.choose_languages(
+                [detection.examine(texts)], list(routes), options.target_language
+            )
+            source = choice.language
+        route = self.route(source, options.target, model)
+        request = pipeline.Request(options, {route[0].source: route}, self._driver.tokenizers, 1)
+        task = request.tasks(route[0].source)[0]
         sentences = [
             maps.Sentence(
-                sentence.shown.text, {mark.name: text[slice(*mark.span)] for mark in sentence.marks}
+                one.shown.text, {name: one.line.text[slice(*span)] for name, span, *_ in one.placeholders}
             )
-            for sentence in sentences_of(Passage(Segment(text), Task(searcher, leg.source, leg.target)))
+            for one in pipeline.sentences_of(text, task)
         ]
         if not sentences:
             raise InputError("The text has no words for the model to read; give a sentence.")
-        direction = Direction(leg.source, leg.target)
-        return collect(self.scheduler, self.engines[leg.model], sentences, direction, kind, cancellation.wait)
+        wait = (cancellation or Cancellation()).wait
+        return collect(self.scheduler, self.engines[route[0].model], sentences, task.direction, kind, wait)
 
-    def _languages(
-        self, source: str, target: str | None, model: str | None
-    ) -> tuple[str | None, str, dict[str, Route]]:
-        """The source unless it is to be detected, the target, and the route from each possible source."""
-        if target is None:
-            raise InputError("The target language is missing; give one, as in target='vi'.")
-        target = language_code(target)
-        named = None if str(source).strip().lower() == "auto" else language_code(source)
-        if named and named != target:
-            return named, target, {named: self._router.route(named, target, model)}
-        return named, target, self._router.routes_into(target, model)
-
-    def _searcher(
-        self, cancellation: Cancellation, beam_size: int, length_penalty: float, leg: Leg
-    ) -> Searcher:
-        engine, readable = self.engines[leg.model], self._readable[leg.model]
-        direction = Direction(leg.source, leg.target)
-        return Searcher(
-            engine, readable, direction, self.scheduler, self.cache, cancellation, beam_size, length_penalty
+    def _options(
+        self, source: str, target: str | None, beam_size: int | None = None, **given: Any
+    ) -> Options:
+        return Options(
+            source,
+            target or "",
+            beam_size=self.settings.beam_size if beam_size is None else beam_size,
+            max_beam_size=max(self.settings.beam_size, self.settings.max_beam_size),
+            max_nesting=self._max_nesting,
+            **given,
         )
 
-    def _checked_beam_size(self, beam_size: int | None, alternatives: int, length_penalty: float) -> int:
-        widest = max(self.settings.beam_size, self.settings.max_beam_size)
-        beam_size = self.settings.beam_size if beam_size is None else beam_size
-        if not isinstance(beam_size, int) or not 1 <= beam_size <= widest:
-            raise InputError(f"beam_size must be a whole number from 1 to {widest}, not {beam_size!r}.")
-        if not isinstance(alternatives, int) or not 0 <= alternatives < beam_size:
-            raise InputError(
-                f"alternatives must be at least 0 and below beam_size ({beam_size}), not {alternatives!r}; "
-                "ask for fewer or raise beam_size."
-            )
-        if not isinstance(length_penalty, int | float) or not 0 <= length_penalty <= 10:
-            raise InputError(f"length_penalty must be between 0 and 10, not {length_penalty!r}.")
-        return beam_size
+    def _routes(self, options: Options) -> dict[str, Route]:
+        """From each language that the texts may be in."""
+        source, target = options.source_language, options.target_language
+        if source and source != target:
+            return {source: self._router.route(options.source, options.target, options.model)}
+        return self._router.routes_into(options.target, options.model)
 
 
 def _strings(texts: str | Iterable[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Processes for heavy text work, which in the server's own would take the GIL from the device and the loop.
+"""Processes for the text stage and for pictures, which would take the GIL from the scheduler.
 
 `ProcessPoolExecutor` does not fit: it cannot stop a running call, and one crash fails every call in it.
 """
@@ -23,6 +23,15 @@ T = TypeVar("T")
 
 class WorkerDied(PhraseAttnError):
     """A text worker crashed or was killed, perhaps for its memory."""
+
+
+def worker_count(device_type: str) -> int:
+    """As many as it takes to keep a device busy.
+
+    On a CPU the model costs some thirty times the text stage, and two let a request pass a long one.
+    """
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(2, min(cores - 2, 12) if device_type == "cuda" else min(cores // 8, 4))
 
 
 class _Worker:

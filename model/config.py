@@ -3,12 +3,15 @@
 import functools
 import re
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from phraseattn.model.errors import ConfigError
 from phraseattn.model.typed import require
 
 FORMAT_VERSION = 1
+
+Quirk = Literal["stage_directions", "tokenised_text"]
+"""Habits that a model learns from subtitles ("(Applause)") and from tokenised corpora ("O 'Brien")."""
 
 
 class Direction(NamedTuple):
@@ -177,10 +180,17 @@ class ModelConfig:
     model: NetworkConfig
     vocabulary: VocabularyConfig = field(default_factory=VocabularyConfig)
     format_version: int = FORMAT_VERSION
+    quirks: tuple[Quirk, ...] | None = None
+    """What the text stage must undo. If unset, a model trained here has all and an imported one none."""
 
     def __post_init__(self) -> None:
         require(bool(self.name.strip()), "name must not be empty.")
         require(bool(self.pairs), "directions must hold at least one direction, such as en-vi.")
+
+    @property
+    def known_quirks(self) -> frozenset[Quirk]:
+        assumed = get_args(Quirk) if self.vocabulary.kind == "sentencepiece" else ()
+        return frozenset(assumed if self.quirks is None else self.quirks)
 
     @functools.cached_property
     def pairs(self) -> tuple[Direction, ...]:

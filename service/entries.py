@@ -6,7 +6,7 @@ from typing import Any
 from starlette.requests import Request
 
 from phraseattn.inference.documents.glossary_file import read_glossary
-from phraseattn.inference.languages import language_code
+from phraseattn.inference.languages import Profile, language_code
 from phraseattn.inference.sentences.glossary import Glossary
 from phraseattn.service.admission import estimate_tokens
 from phraseattn.service.core import named_language, service_of
@@ -42,7 +42,7 @@ async def check_entries(request: Request, kind: str, entries: Mapping[str, str |
     if kind == "glossary":
         size = term_tokens({kind: kept})
         await service.dispatcher.run(
-            request, size, lambda stop: service.text_work(stop, 4 * size, Glossary, kept)
+            request, size, lambda stop: service.text_work(stop, 4 * size, Glossary, kept, Profile("und"))
         )
     elif not all(map(str.strip, [*kept, *kept.values()])):
         raise Refusal("invalid", "An entry of the memory has an empty side; fill it in or leave it out.")

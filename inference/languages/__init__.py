@@ -1,14 +1,21 @@
-"""Language codes and names."""
+"""Language codes, names and profiles. No module outside this folder tests a language's code."""
 
 import functools
 import re
 
+from phraseattn.inference.languages.base import Profile
+from phraseattn.inference.languages.english import English
+from phraseattn.inference.languages.european import French, German, Spanish
+from phraseattn.inference.languages.vietnamese import Vietnamese
 from phraseattn.model.errors import InputError
 
-UNSPACED = frozenset(("zh", "ja", "th", "lo", "km", "my", "yue"))
-"""Languages that put no space between words."""
-
+_PROFILES = {"en": English, "vi": Vietnamese, "fr": French, "de": German, "es": Spanish}
 _OLD_CODES = {"iw": "he", "jw": "jv", "in": "id", "nb": "no"}
+
+
+@functools.lru_cache(512)
+def profile(code: str) -> Profile:
+    return _PROFILES.get(code, Profile)(code)
 
 
 def language_code(code: str) -> str:

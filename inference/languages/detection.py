@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 import regex
 
-from phraseattn.inference.languages import detected_code
-from phraseattn.inference.languages.vietnamese import is_vietnamese
+from phraseattn.inference.languages import detected_code, profile
 from phraseattn.inference.mapped import Mapped
 from phraseattn.inference.sentences.normalise import normalise
 
@@ -54,7 +53,7 @@ def examine(texts: Iterable[str]) -> Evidence:
     language, each = next(iter(shares), None), words.split()
     if not reliable or len(words) < 16:
         # Few words are enough where they have letters that only one language uses.
-        if is_vietnamese(words, 0.4):
+        if profile("vi").recognises(words, 0.4):
             return Evidence(words, "vi", True, {"vi": shares.get("vi", 50)}, certain=True)
         if 2 * len(_OTHER_SCRIPT.findall(words)) > len(words):
             return Evidence(words, language, language is not None, shares)

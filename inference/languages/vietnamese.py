@@ -1,4 +1,4 @@
-"""Vietnamese spelling and names. Each syllable of a name is also a word, which models translate."""
+"""Vietnamese. Each syllable of a name is also a word, which models translate."""
 
 import difflib
 import functools
@@ -8,16 +8,18 @@ from collections.abc import Iterator
 
 import regex
 
+from phraseattn.inference.languages.base import Name, Profile, words
+from phraseattn.inference.languages.english import English
 from phraseattn.inference.mapped import Mapped
-from phraseattn.inference.sentences.sentence_model import SentenceModel, is_common
+from phraseattn.inference.tokenizer import Tokenizer
 
 _TONES = ("", "\u0300", "\u0301", "\u0303", "\u0309", "\u0323")
 _VOWELS = unicodedata.normalize("NFC", "".join(vowel + tone for vowel in "aăâeêioôơuưy" for tone in _TONES))
-ACCENTED = frozenset(f"{_VOWELS}đ{_VOWELS.upper()}Đ") - set("aeiouyAEIOUY")
+_ACCENTED_LETTERS = frozenset(f"{_VOWELS}đ{_VOWELS.upper()}Đ") - set("aeiouyAEIOUY")
 
 _OWN_LETTER = re.compile(r"[ơưĩũƠƯĨŨ\u1ea0-\u1ef9]|(?i:\bđ[ai]|chào|không)")
-_LATE_TONE = regex.compile(r"(?<![qQ])(?:[oO][àáảãạèéẻẽẹÀÁẢÃẠÈÉẺẼẸ]|[uU][ỳýỷỹỵỲÝỶỸỴ])(?!\w)|Ð")
-_EARLY_TONE = regex.compile(r"(?:[òóỏõọÒÓỎÕỌ][aeAE]|[ùúủũụÙÚỦŨỤ][yY])(?!\w)|Ð")
+_LATE_TONE = re.compile(r"(?<![qQ])(?:[oO][àáảãạèéẻẽẹÀÁẢÃẠÈÉẺẼẸ]|[uU][ỳýỷỹỵỲÝỶỸỴ])(?!\w)|Ð")
+_EARLY_TONE = re.compile(r"(?:[òóỏõọÒÓỎÕỌ][aeAE]|[ùúủũụÙÚỦŨỤ][yY])(?!\w)|Ð")
 
 _SYLLABLE = (
     rf"(?=\p{{Lu}})(?i:ngh?|[cgknpt]h|gi|qu|tr|[bcdđghklmnprstvx])?"
@@ -56,75 +58,85 @@ _PLACE = regex.compile(
 )
 _ASCII_WORD = re.compile(r"\b[A-Za-z]{2,40}\b")
 _IN_ENGLISH = {"Ha Noi": "Hanoi", "Sai Gon": "Saigon"}
+_MAY_BE_CURRENCY = re.compile(r"[đĐ](?:ồng)?\b|VND|vnd")
 _CURRENCY = regex.compile(
     r"(?<=\d|\d |(?:nghìn|ngàn|triệu|tỷ|tỉ) )(?:[đĐ]\b|VN[ĐD]\b|vn[đd]\b|đồng\b"
     r"(?= *(?:$|[^\w ]|(?:một|mỗi|cho|để|và|trong|vào|từ|với|thôi|là|ở|tại|trên|khi|nhưng|hoặc|đến|so)\b)))"
 )
 
 
-def respell(text: Mapped, model: SentenceModel | None = None) -> Mapped:
-    """`hoà` and `hòa` are one word: this writes it as the model knows it best. Ð is often typed for Đ."""
-    if not (_EARLY_TONE.search(text.text) or _LATE_TONE.search(text.text)):
-        return text
-    if model and model.count("hòa hóa khỏe thủy") < model.count("hoà hoá khoẻ thuỷ"):
-        return text.sub(_LATE_TONE, _move_tone)
-    return text.sub(_EARLY_TONE, _move_tone)
-
-
-def is_vietnamese(text: str, share: float) -> bool:
-    """Whether the text has a letter of no other language, and accents on this share of its words."""
-    if text.isascii() or not _OWN_LETTER.search(text):
-        return False
-    words = text.split()
-    return sum(not word.isascii() for word in words) >= share * len(words)
-
-
-def find_names(text: str, source: str, target: str) -> Iterator[tuple[int, int, str | None]]:
-    """Places, people and the currency, each with what the target calls it; None if it stays as written."""
-    if source == "en" and not text.isascii():
-        yield from ((name.start(), name.end(), None) for name in _NAME_IN_ENGLISH.finditer(text))
-    if source != "vi":
-        return
-    if text[1:].islower() and "đ" not in text:
-        return
-    for place in _PLACE.finditer(text):
-        plain = "Ho Chi Minh City" if place["city"] else _without_accents(place["name"])
-        yield place.start(), place.end(), _IN_ENGLISH.get(plain, plain) if target == "en" else None
-    is_heading = text.istitle()  # where capitals say nothing
-    if not is_heading or len(text.split()) <= 4:
-        yield from ((name.start(), name.end(), None) for name in _FULL_NAME.finditer(text))
-    if not is_heading:
-        yield from ((name.start(), name.end(), None) for name in _NAME_AFTER_TITLE.finditer(text))
-    yield from (
-        (unit.start(), unit.end(), "dong" if unit[0] == "đồng" else None) for unit in _CURRENCY.finditer(text)
+class Vietnamese(Profile):
+    accented_letters = _ACCENTED_LETTERS
+    abbreviations = words(
+        "TP. Tp. tp. TX. GS. Gs. PGS. Pgs. TS. Ts. TSKH. ThS. Ths. Th.S. BS. Bs. KS. KTS. LS. NXB. Nxb. "
+        "ĐH. tr. Mr. Mrs. Ms. Dr. St."
     )
+    conjunctions = words("và nhưng hoặc vì nên rồi khi mà")
+    coordinators = words("và nhưng rồi")
+    subjects = words("tôi chúng họ anh cô ông")
+    labels = English.labels | words("bản mục điều chương hình bảng bước phần")
+    magnitudes = words("triệu tỷ tỉ lần")
+    small_numbers = "không một|nhất|đầu hai ba bốn|tư năm sáu bảy tám chín mười"
+    number_words = (
+        r"(?:không|một|hai|ba|bốn|tư|năm|sáu|bảy|tám|chín|mười|mươi|chục|trăm|nghìn|ngàn|vạn|triệu|tỷ|tỉ"
+        r"|nhất|nửa|rưỡi|đôi|tá|thập|kỷ|kỉ|[ivx]{2,})\b"
+    )
+    one_is_article = True
+    stage_directions = frozenset(("vỗ tay", "cười", "nhạc", "khán giả", "hoan hô"))
 
+    def recognises(self, text: str, share: float) -> bool:
+        if text.isascii() or not _OWN_LETTER.search(text):
+            return False
+        syllables = text.split()
+        return sum(not syllable.isascii() for syllable in syllables) >= share * len(syllables)
 
-def mend_names(output: Mapped, text: str, source: str, target: str, model: SentenceModel) -> Mapped:
-    """Vietnamese keeps the spelling of foreign names, so a rare word that was nearly copied was miscopied."""
-    if "vi" not in (source, target):
-        return output
-    vietnamese, other = (text, output.text) if source == "vi" else (output.text, text)
-    strays = {
-        word
-        for word in _ASCII_WORD.findall(vietnamese)
-        if not _is_syllable(word) and word.lower() not in other.lower()
-    }
-    if not strays:
-        return output
-    others = {word for word in _ASCII_WORD.findall(other) if word.lower() not in vietnamese.lower()}
-    lost, made = ({word for word in strays if word.istitle()}, others) if source == "vi" else (others, strays)
-    mended = {}
-    for word in made:
-        alike = sorted(one for one in lost if one[0] == word[0] and not word.startswith(one))
-        for name in difflib.get_close_matches(word, alike, 1, 0.6):
-            if (
-                model.count(word) > 1
-                and model.count(name) > 1
-                and (name.istitle() or not is_common(name, model))
-            ):
-                mended[word] = name
-    return output.sub(_ASCII_WORD, lambda word: mended.get(word, word)) if mended else output
+    def respell(self, text: Mapped, tokenizer: Tokenizer | None = None) -> Mapped:
+        """`hoà` and `hòa` are one word, and Ð is often typed for Đ."""
+        if tokenizer and tokenizer.count("hòa hóa khỏe thủy") < tokenizer.count("hoà hoá khoẻ thuỷ"):
+            return text.sub(_LATE_TONE, _move_tone)
+        return text.sub(_EARLY_TONE, _move_tone)
+
+    def find_names(self, text: str, target: Profile) -> Iterator[Name]:
+        """Places, people and the currency."""
+        has_capitals = not text[1:].islower()
+        for place in _PLACE.finditer(text) if has_capitals else ():
+            plain = "Ho Chi Minh City" if place["city"] else _without_accents(place["name"])
+            yield place.start(), place.end(), _IN_ENGLISH.get(plain, plain) if target.code == "en" else None
+        is_heading = text.istitle()  # where capitals say nothing
+        if has_capitals and (not is_heading or len(text.split()) <= 4):
+            yield from ((name.start(), name.end(), None) for name in _FULL_NAME.finditer(text))
+        if has_capitals and not is_heading:
+            yield from ((name.start(), name.end(), None) for name in _NAME_AFTER_TITLE.finditer(text))
+        for unit in _CURRENCY.finditer(text) if _MAY_BE_CURRENCY.search(text) else ():
+            yield unit.start(), unit.end(), "dong" if unit[0] == "đồng" else None
+
+    def find_names_abroad(self, text: str, source: Profile) -> Iterator[Name]:
+        if source.is_ascii and not text.isascii():
+            yield from ((name.start(), name.end(), None) for name in _NAME_IN_ENGLISH.finditer(text))
+
+    def miscopied_names(
+        self, source: str, output: str, is_source: bool, tokenizer: Tokenizer
+    ) -> dict[str, str]:
+        """Vietnamese keeps the spelling of foreign names, so a rare word that was nearly copied is one."""
+        own, other = (source, output) if is_source else (output, source)
+        own_lower, other_lower = own.lower(), other.lower()
+        strays = {
+            word
+            for word in _ASCII_WORD.findall(own)
+            if not _is_syllable(word) and word.lower() not in other_lower
+        }
+        if not strays:
+            return {}
+        others = {word for word in _ASCII_WORD.findall(other) if word.lower() not in own_lower}
+        lost, made = ({word for word in strays if word.istitle()}, others) if is_source else (others, strays)
+        names = {}
+        for word in made:
+            alike = sorted(one for one in lost if one[0] == word[0] and not word.startswith(one))
+            for name in difflib.get_close_matches(word, alike, 1, 0.6) if alike else ():
+                is_rare = name.istitle() or not tokenizer.is_common(name)
+                if is_rare and tokenizer.count(word) > 1 and tokenizer.count(name) > 1:
+                    names[word] = name
+        return names
 
 
 @functools.lru_cache(maxsize=4096)

@@ -1,40 +1,57 @@
 """From the network's token weights to links between words."""
 
+import bisect
 from collections.abc import Sequence
 
 import numpy
+import regex
 
 from phraseattn.inference.mapped import Mapped
 from phraseattn.inference.segments import Link, Span
-from phraseattn.inference.sentences.passage import WORD
-from phraseattn.inference.sentences.sentence import Sentence
-from phraseattn.inference.sentences.sentence_model import TokenAlignment
+from phraseattn.inference.sentences.records import Candidate, Sentence, Task
 
+WORD = regex.compile(
+    r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}]+(?:(?:['’]|(?<=\d)[.,](?=\d))\w+)*"
+)
 SECOND_LINK = 0.25
 """The share of a target word's weight that links it to a source word which would otherwise have no link."""
 
 
-def link_words(sentence: Sentence, output: Mapped, alignment: TokenAlignment) -> list[Link]:
-    """Words of the block and of `output`. Each target word has a link. Marks get theirs when copied."""
-    shown = sentence.shown
+def needs_alignment(sentence: Sentence) -> bool:
+    return bool(sentence.casing.stressed or sentence.attachments) or needs_words(sentence)
+
+
+def needs_words(sentence: Sentence) -> bool:
+    """Whether the caller asked for word alignment, or markup begins or ends inside the sentence."""
+    edges, (start, end) = sentence.line.edges, sentence.plain.extent
+    return sentence.line.is_aligned or bisect.bisect_right(edges, start) < bisect.bisect_left(edges, end)
+
+
+def link_words(candidate: Candidate, output: Mapped, task: Task) -> list[Link]:
+    """Words of the line and of `output`, which is the candidate's after its last edits.
+
+    Each target word has a link. Placeholders get theirs when they are copied.
+    """
+    sentence = candidate.sentence
+    shown, hidden = sentence.shown, [placeholder.span for placeholder in sentence.placeholders]
     sources = [
         word.span()
         for word in WORD.finditer(shown.text)
-        if not any(mark.span[0] <= shown.origins[word.start()] < mark.span[1] for mark in sentence.marks)
+        if not any(start <= shown.origins[word.start()] < end for start, end in hidden)
     ]
     targets = [word.span() for word in WORD.finditer(output.text)]
-    if not sources or not targets:
+    if candidate.weights is None or not sources or not targets:
         return []
-    in_target = _members([output.origin(*word) for word in targets], alignment.target_offsets)
-    weights = (
-        in_target @ alignment.weights @ _members(sources, alignment.source_offsets).T
-    )  # [targets, sources]
+    target_offsets = task.tokenizer.target_offsets(candidate.decoded, candidate.hypothesis.tokens)
+    in_target = _members([output.origin(*word) for word in targets], target_offsets)
+    in_source = _members(sources, task.tokenizer.source_offsets(shown.text, sentence.tokens, task.direction))
+    weights = in_target @ candidate.weights @ in_source.T  # [targets, sources]
     weights /= weights.sum(1, keepdims=True) + 1e-9
-    pairs = {(int(source), target) for target, source in enumerate(weights.argmax(1))}
+    pairs = {(source, target) for target, source in enumerate(weights.argmax(1).tolist())}
     linked = {source for source, _ in pairs}
-    for source, target in enumerate(weights.argmax(0)):
+    for source, target in enumerate(weights.argmax(0).tolist()):
         if source not in linked and weights[target, source] >= SECOND_LINK:
-            pairs.add((source, int(target)))
+            pairs.add((source, target))
     # An attachment was cut out of the text shown, which left it within the span of the word before it.
     cuts = [attachment.span[0] for attachment in sentence.attachments]
     origins = [shown.origin(*word) for word in sources]
@@ -44,17 +61,6 @@ def link_words(sentence: Sentence, output: Mapped, alignment: TokenAlignment) ->
         for source, target in sorted(pairs)
         if origins[source][0] < origins[source][1]
     ]
-
-
-def token_offsets(text: str, pieces: Sequence[str]) -> list[int]:
-    """Where each piece begins in the text; -1 for spaces, tags and pieces that the tokeniser changed."""
-    offsets, done = [], 0
-    for piece in pieces:
-        letters = piece.replace("▁", " ").strip()
-        found = text.find(letters, done, done + len(letters) + 8) if letters else -1
-        offsets.append(found)
-        done = found + len(letters) if found >= 0 else done
-    return offsets
 
 
 def _members(words: Sequence[Span], offsets: Sequence[int]) -> numpy.ndarray:

@@ -1,49 +1,35 @@
-"""Signs that cling to a word, as in `Apple™`, `*this*` or `one<br>two`.
+"""Symbols attached to a word, as in `Apple™`, `*this*` or `one<br>two`.
 
 A model would take a placeholder for a word of the sentence. So it never sees these, and alignment puts each
 back on the translation of its word.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from phraseattn.inference.languages import UNSPACED
 from phraseattn.inference.mapped import Mapped
 from phraseattn.inference.placeholders import SpanKind
 from phraseattn.inference.segments import Link, Span
-from phraseattn.inference.sentences.passage import Passage, occurrences
+from phraseattn.inference.sentences.records import Attachment, Line, Task, objects
 
 _PUNCTUATION = ",.;:!?\"']"
 
 
-@dataclass(frozen=True, slots=True)
-class Attachment:
-    span: Span
-    """In the block."""
-    touches_before: bool
-    touches_after: bool
-    follows: str = ""
-    """The punctuation just before an aside."""
-
-    @property
-    def opens(self) -> bool:
-        return not self.touches_before
-
-
-def find_attachment(span: Span, plain: Mapped, passage: Passage) -> Attachment | None:
+def find_attachment(span: Span, plain: Mapped, line: Line, task: Task) -> Attachment | None:
     start, end = span
     before, after = plain.text[max(0, start - 1) : start], plain.text[end : end + 1]
-    written = passage.block.text[slice(*plain.origin(start, end))]
+    written = line.text[slice(*plain.origin(start, end))]
     if before == " " and after in " ,.;:!?" and end == start + 1 and written[0] + written[-1] == "()":
         follows = plain.text[start - 2] if plain.text[start - 2] in _PUNCTUATION else ""
         return Attachment(plain.origin(start - 1, end), True, False, follows)  # an aside, and its space
     if not (before.isalpha() or after.isalpha()) or any(map(str.isalnum, plain.text[start:end])):
         return None
-    for index in occurrences(plain.text[start:end]):
-        slot = passage.slots[plain.origins[start + index]]
-        is_markup = slot.kind is SpanKind.ORDERED and passage.block.text[slot.start] in "<[\\"
-        joins_words = slot.kind is SpanKind.WORD and not slot.term and before.isalpha() and after.isalpha()
-        if not (slot.kind is SpanKind.SYMBOL or is_markup or joins_words) or passage.task.source in UNSPACED:
+    for index in objects(plain.text[start:end]):
+        hidden = line.span_at(plain.origins[start + index])
+        is_markup = hidden.kind is SpanKind.ORDERED and line.text[hidden.start] in "<[\\"
+        joins_words = (
+            hidden.kind is SpanKind.WORD and not hidden.term and before.isalpha() and after.isalpha()
+        )
+        if not (hidden.kind is SpanKind.SYMBOL or is_markup or joins_words) or not task.source.is_spaced:
             return None
     return Attachment(plain.origin(start, end), before.isalpha(), after.isalpha())
 
@@ -57,12 +43,14 @@ def place(attachments: Sequence[Attachment], links: Sequence[Link], output: str)
         start, end = attachment.span
         before = [(source, target) for source, target in links if source[0] < start]
         after = [(source, target) for source, target in links if source[0] >= end]
-        if attachment.opens:
-            closers = [other.span[0] for other in attachments[number + 1 : number + 2] if not other.opens]
+        if not attachment.touches_before:
+            closers = [
+                other.span[0] for other in attachments[number + 1 : number + 2] if other.touches_before
+            ]
             inside = [target for source, target in after if closers and source[0] < closers[0]]
             at = min(inside or [target for source, target in after if source == after[0][0]] or words[-1:])[0]
         else:
-            openers = [other.span[1] for other in attachments[:number][-1:] if other.opens]
+            openers = [other.span[1] for other in attachments[:number][-1:] if not other.touches_before]
             inside = [target for source, target in before if openers and source[0] >= openers[0]]
             at = max(inside)[1] if inside else _end_of_phrase(before, after, words)
         if attachment.follows:

@@ -1,23 +1,30 @@
-"""A translated stretch of a block, with all that is known about it. Drafts join into longer ones."""
+"""A translated stretch of a line, with all that is known about it. Drafts join into longer ones."""
 
 import bisect
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 
 from phraseattn.inference.segments import Link, Span
 
 
-@dataclass(slots=True)
+@dataclass
 class Draft:
     text: str
     landed: list[Link] = field(default_factory=list)
-    """Each protected span of the block, and where it is in `text`."""
+    """Each protected span of the line, and where it is in `text`."""
     links: list[Link] = field(default_factory=list)
-    """Words of the block, and words of `text`."""
+    """Words of the line, and words of `text`."""
     log_probability: float = 0.0
     tokens: int = 0
     warnings: list[tuple[str, str]] = field(default_factory=list)
     """Each a code, and the sentence that it is about."""
+
+    def with_sources(self, move: Callable[[Span], Span]) -> "Draft":
+        """The same, with its source spans counted in another text."""
+        if not (self.landed or self.links):
+            return self
+        landed, links = ([(move(a), b) for a, b in pairs] for pairs in (self.landed, self.links))
+        return replace(self, landed=landed, links=links)
 
 
 Ranked = list[Draft]
@@ -33,8 +40,8 @@ def join(drafts: Iterable[Draft]) -> Draft:
     for draft in drafts:
         texts.append(draft.text)
         if draft.landed or draft.links:
-            whole.landed += [(source, _shift(target, length)) for source, target in draft.landed]
-            whole.links += [(source, _shift(target, length)) for source, target in draft.links]
+            whole.landed += [(source, shift(target, length)) for source, target in draft.landed]
+            whole.links += [(source, shift(target, length)) for source, target in draft.links]
         whole.log_probability += draft.log_probability
         whole.tokens += draft.tokens
         whole.warnings += draft.warnings
@@ -61,5 +68,5 @@ def through(first: Draft, second: Draft) -> Draft:
     )
 
 
-def _shift(span: Span, by: int) -> Span:
+def shift(span: Span, by: int) -> Span:
     return span[0] + by, span[1] + by

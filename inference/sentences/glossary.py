@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import regex
 
-from phraseattn.inference.languages.vietnamese import respell
+from phraseattn.inference.languages import Profile
 from phraseattn.inference.mapped import Mapped
 from phraseattn.inference.sentences.normalise import normalise
 from phraseattn.model.errors import InputError
@@ -21,17 +21,29 @@ class Term:
     source: str
     target: str
 
+    @property
+    def capitalised(self) -> str:
+        """The target at the start of a sentence. One with a case of its own, such as `iPhone`, keeps it."""
+        if self.target.split()[0].islower() and self.target != self.source.lower():
+            return self.target[0].upper() + self.target[1:]
+        return self.target
+
+    def cased_like(self, written: str) -> str:
+        """The target outside any sentence, where it follows the case in which the source was written."""
+        if written.isupper() and not self.source.isupper():
+            return self.target.upper()
+        return self.capitalised if written[0].isupper() else self.target
+
 
 class Glossary:
-    def __init__(self, entries: Mapping[str, str]) -> None:
-        if not isinstance(entries, Mapping):
-            raise InputError("The glossary must map each source term to its target term.")
+    def __init__(self, entries: Mapping[str, str], language: Profile) -> None:
+        self._language = language
         self._terms: dict[str, list[Term]] = {}
         self._beginnings: set[str] = set()
         for source, target in entries.items():
             if not (isinstance(source, str) and isinstance(target, str)):
                 raise InputError("Both terms of a glossary entry must be strings.")
-            plain = respell(normalise(Mapped.of(source))).text.strip()
+            plain = language.respell(normalise(Mapped.of(source))).text.strip()
             if not plain or not target.strip():
                 raise InputError(
                     f"The glossary entry {source[:40]!r} has an empty term; fill it in or remove it."
@@ -49,7 +61,7 @@ class Glossary:
 
     def find(self, text: str) -> list[tuple[int, int, Term]]:
         """Every occurrence, overlapping ones too, the longest first."""
-        text = respell(Mapped.of(text)).text
+        text = self._language.respell(Mapped.of(text)).text
         tokens = [(" " + match[0].casefold(), *match.span()) for match in _TOKEN.finditer(text)]
         found = []
         for first, (key, start, end) in enumerate(tokens):

@@ -6,12 +6,9 @@ import random
 import re
 import sys
 
-import numpy
 import pytest
 
 from phraseattn.inference import documents as formats
-from phraseattn.inference.searcher import Searcher
-from phraseattn.inference.sentences.sentence_model import Candidate, TokenAlignment
 from phraseattn.model.errors import InputError
 from tests.documents.samples import KINDS, run, styled, word_part
 from tests.documents.translators import (
@@ -23,6 +20,7 @@ from tests.documents.translators import (
     shouting,
     translate,
 )
+from tests.text.fakes import FakeModel, translate_all
 
 pytestmark = pytest.mark.parametrize("format", KINDS)
 SEEDS = range(40)
@@ -69,7 +67,7 @@ def test_structure_survives_reordering_and_a_hostile_translator(format):
 
 
 @pytest.mark.parametrize("behaviour", ["identity", "hostile"])
-def test_structure_survives_any_model_behind_the_whole_pipeline(format, behaviour, translator, monkeypatch):
+def test_structure_survives_any_model_behind_the_whole_pipeline(format, behaviour):
     generator = random.Random(0)
 
     def answer(text):
@@ -77,20 +75,12 @@ def test_structure_survives_any_model_behind_the_whole_pipeline(format, behaviou
             words = [word for word in text.split() for _ in range(generator.choice([0, 1, 1, 2]))]
             words += generator.choices([*HOSTILE_WORDS, "⟦0⟧", "⟦7⟧"], k=2)
             text = " ".join(generator.sample(words, len(words)))
-        return [Candidate(text, -1.0, (5,), False)]
+        return text
 
-    def align(self, pairs):
-        starts = (
-            [[word.start() for word in re.finditer(r"\S+", side)] for side in (a, b.text)] for a, b in pairs
-        )
-        return [
-            TokenAlignment(source, target, numpy.eye(len(target), len(source))) for source, target in starts
-        ]
-
-    monkeypatch.setattr(Searcher, "search", lambda self, texts: lambda: [answer(text) for text in texts])
-    monkeypatch.setattr(Searcher, "align", align)
     texts = [sample(format, seed) for seed in range(10)]
-    for text, translation in zip(texts, translator.translate(texts, "en", "vi", format=format), strict=True):
+    for text, translation in zip(
+        texts, translate_all(texts, FakeModel(answer, unknown="()"), format=format), strict=True
+    ):
         assert KINDS[format][1](translation.text) == KINDS[format][1](text)
         assert translation.text != text or behaviour == "identity"
 

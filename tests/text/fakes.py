@@ -1,29 +1,31 @@
 """The text stage over a model that is any function of a string, for tests that need no network."""
 
-import contextlib
 import random
 import re
+from concurrent.futures import Future
 
 import numpy
 
+from phraseattn.inference.cancellation import Cancellation
+from phraseattn.inference.decoding.jobs import JOB_HEADER, Beams, Hypothesis
+from phraseattn.inference.driver import Driver
+from phraseattn.inference.options import Options
 from phraseattn.inference.routing import Leg
-from phraseattn.inference.sentences.glossary import Glossary
-from phraseattn.inference.sentences.request import Request
-from phraseattn.inference.sentences.sentence_model import Candidate, TokenAlignment
+from phraseattn.inference.tokenizer import Tokenizer
 from phraseattn.model.vocabulary import PLACEHOLDERS
 
 
-class FakeModel:
-    """`write` gives one translation or a list of them. Every word is one token, and aligns with its place."""
+class FakeModel(Tokenizer):
+    """`write` gives one translation or a list of them. Every word is one token, and aligns with its place.
+
+    All tokens of a text are the same id, under which the text is remembered.
+    """
 
     def __init__(self, write=lambda text: text, placeholders=PLACEHOLDERS, max_tokens=60, unknown=""):
-        self.write, self.placeholders, self.max_tokens, self.unknown = (
-            write,
-            placeholders,
-            max_tokens,
-            unknown,
-        )
-        self.read, self.readable = [], set()
+        self.write, self.max_length, self.unknown = write, max_tokens + 1, unknown
+        self.placeholders = {name: number for number, name in enumerate(placeholders)}
+        self.quirks = {"stage_directions", "tokenised_text"}
+        self.read, self.readable, self.texts = [], set(), []
 
     def knows(self, character):
         return (character < "\u0250" or "\u1ea0" <= character <= "\u1ef9") and character not in self.unknown
@@ -31,26 +33,66 @@ class FakeModel:
     def count(self, text):
         return sum(1 + len(word) // 12 + 2 * word.isupper() + word.istitle() for word in text.split())
 
-    def search(self, texts, widest=False):
-        assert all(0 < self.count(text) <= self.max_tokens for text in texts)
-        self.read += texts
-        written = [[one] if isinstance(one := self.write(text), str) else one for text in texts]
-        return lambda: [
-            [Candidate(text, -1.0 - rank, (0,) * len(text.split())) for rank, text in enumerate(ranked)]
-            for ranked in written
+    def encode(self, text, direction=None):
+        return self._remember(text, self.count(text) + 1)
+
+    def decode(self, tokens):
+        return self.texts[tokens[0]] if tokens else ""
+
+    def start_id(self, direction):
+        return 0
+
+    def source_offsets(self, text, tokens, direction=None):
+        return ([word.start() for word in re.finditer(r"\w+", text)] + [-1] * 200)[:200]
+
+    target_offsets = source_offsets
+
+    def search(self, record):
+        length, *_ = JOB_HEADER.unpack_from(record)
+        assert 1 < length <= self.max_length
+        self.read.append(self.decode(numpy.frombuffer(record, numpy.int32, 1, JOB_HEADER.size).tolist()))
+        ranked = [one] if isinstance(one := self.write(self.read[-1]), str) else one
+        found = [
+            Hypothesis(tuple(self._remember(text, len(text.split()))), -1.0 - rank)
+            for rank, text in enumerate(ranked)
         ]
+        return found + found[-1:] * 4  # a full beam
 
-    def align(self, pairs):
-        alignments = []
-        for text, candidate in pairs:
-            source, target = (
-                [word.start() for word in re.finditer(r"\w+", side)] for side in (text, candidate.text)
-            )
-            alignments.append(TokenAlignment(source, target, numpy.eye(len(target), len(source))))
-        return alignments
+    def _remember(self, text, length):
+        self.texts.append(text)
+        return [len(self.texts) - 1] * length
 
 
-def translate(text, model=None, source="en", target="vi", glossary=None, through=None, **options):
+class FakeRegistry:
+    EYE = numpy.eye(200, dtype=numpy.float32)
+
+    def __init__(self, models):
+        self.models = models
+
+    def search(self, name, batch):
+        return done(Beams.of(map(self.models[name].search, batch.records)))
+
+    def align(self, name, sources, targets):
+        return done([self.EYE] * len(sources))
+
+
+def done(result):
+    future = Future()
+    future.set_result(result)
+    return future
+
+
+def translate_all(
+    texts,
+    model=None,
+    source="en",
+    target="vi",
+    glossary=None,
+    through=None,
+    window=64,
+    progress=None,
+    **options,
+):
     """`through` is the model from English onward, where `model` is the one into English."""
     models = {"first": model or FakeModel(), "second": through}
     route = (
@@ -58,15 +100,13 @@ def translate(text, model=None, source="en", target="vi", glossary=None, through
         if through
         else (Leg("first", source, target),)
     )
-    request = Request(
-        lambda leg: contextlib.nullcontext(models[leg.model]),
-        {source: route},
-        source,
-        target,
-        glossary=Glossary(glossary) if glossary else None,
-        **options,
-    )
-    return request.run([text])[0]
+    driver = Driver(FakeRegistry(models), models, None)
+    options = Options(source, target, glossary=glossary, **options)
+    return driver.translate(texts, options, {source: route}, window, Cancellation(), progress)
+
+
+def translate(text, *arguments, **options):
+    return translate_all([text], *arguments, **options)[0]
 
 
 def hostile(seed):

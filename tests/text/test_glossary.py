@@ -2,7 +2,6 @@ import unicodedata
 
 import pytest
 
-from phraseattn.inference.sentences.glossary import Glossary
 from phraseattn.model.errors import InputError
 from tests.text.fakes import FakeModel, translate
 
@@ -63,4 +62,4 @@ def test_a_term_passes_the_second_model_untouched():
 )
 def test_a_bad_entry_is_refused(entries):
     with pytest.raises(InputError, match="glossary"):
-        Glossary(entries)
+        translate("", glossary=entries)

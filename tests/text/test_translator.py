@@ -14,7 +14,6 @@ from phraseattn.inference import Cancellation, CancelledError, EngineSettings, T
 from phraseattn.inference.cache import BYTES_PER_SENTENCE, SentenceCache
 from phraseattn.inference.decoding.jobs import Hypothesis, Job
 from phraseattn.inference.routing import Router
-from phraseattn.inference.sentences import request
 from phraseattn.model.config import Direction, ModelConfig, NetworkConfig
 from phraseattn.model.errors import ConfigError, InputError
 from tests.text.fakes import FakeModel, translate
@@ -220,13 +219,28 @@ def test_progress_rises_to_its_total():
     assert (reports[0], reports[-1]) == ((0, 170), (170, 170))
 
 
-def test_a_large_document_is_parsed_and_rendered_in_a_process_without_torch():
-    page = "<p>the <b>dog</b></p>" + " " * request.HEAVY_CHARACTERS
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        result = translate(page, FakeModel(str.upper), format="html", executor=pool)
-        loaded = pool.submit(eval, "set(__import__('sys').modules)").result()
-    assert result.text.strip() == "<p>THE <b>DOG</b></p>"
-    assert "phraseattn.inference.sentences.reply" in loaded and "torch" not in loaded
+PAGE = "<p>the <b>dog</b> sees {x} a cat. the bird</p>" * 30
+
+
+def test_workers_run_the_whole_text_stage_without_torch_and_give_the_same():
+    options = {"format": "html", "alignment": True, "alternatives": 1, "glossary": {"cat": "mèo"}}
+    with Translator([toy()], settings=SMALL, cache_size=99, workers=2) as parallel:
+        texts = PAGE, PAGE[:46] + " " * 999  # many pieces, and one
+        found = [parallel.translate(text, "en", "vi", **options) for text in texts]
+        loaded = parallel._workers.submit(eval, "set(__import__('sys').modules)").result()
+        parallel._driver.executor = None
+        assert [parallel.translate(text, "en", "vi", **options) for text in texts] == found
+    assert "phraseattn.inference.pipeline" in loaded and "torch" not in loaded
+
+
+def test_any_pool_of_processes_can_stand_in_for_the_workers():
+    with (
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+        Translator([toy()], settings=SMALL, cache_size=99, executor=pool) as translator,
+    ):
+        assert translator.translate(PAGE, "en", "vi", format="html")[0].text.count("{x}") == 30
+        with pytest.raises(InputError, match="empty term"):
+            translator.translate(PAGE, "en", "vi", glossary={"a": " "})
 
 
 def test_whole_lines_in_a_named_language_need_neither_splitter_nor_detector():

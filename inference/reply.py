@@ -1,33 +1,40 @@
-"""From a document and its blocks' drafts to what the caller gets."""
+"""From a document and its segments' drafts to what the caller gets."""
 
 from collections.abc import Sequence
 
 from phraseattn.inference.languages import language_name
 from phraseattn.inference.languages.detection import Choice
+from phraseattn.inference.options import Options
 from phraseattn.inference.results import WARNINGS, Alternative, Notice, Translation, WordLink
+from phraseattn.inference.routing import Route
 from phraseattn.inference.segments import OBJECT, Document, Segment, TranslatedSegment
 from phraseattn.inference.sentences.drafts import Draft, Ranked, nth
 
 _QUOTED_CHARACTERS = 60
 
 
-def finish(
-    document: Document, translated: Sequence[Ranked], choice: Choice, models: list[str], alignment: bool
+def translated(
+    document: Document, segments: Sequence[Ranked], choice: Choice, route: Route, options: Options
 ) -> Translation:
-    ranks = []
-    for rank in range(max(map(len, translated), default=1)):
-        drafts = [nth(ranked, rank) for ranked in translated]
-        blocks = [_translated(block, draft) for block, draft in zip(document.segments, drafts, strict=True)]
+    alignment, ranks = options.alignment, []
+    for rank in range(max(map(len, segments), default=1)):
+        drafts = [nth(ranked, rank) for ranked in segments]
+        written = [
+            _translated(segment, draft) for segment, draft in zip(document.segments, drafts, strict=True)
+        ]
         tokens = sum(draft.tokens for draft in drafts)
         score = sum(draft.log_probability for draft in drafts) / tokens if tokens else None
-        ranks.append((document.render(blocks, alignment and rank == 0), score))
+        ranks.append((document.render(written, alignment and rank == 0), score))
     (best, score), *others = ranks
     warnings = [_about_language("language_guessed", choice.language)] if choice.guessed else []
-    warnings += _about_sentences([warning for ranked in translated for warning in ranked[0].warnings])
+    if route[-1].other_script and score is not None:
+        message = WARNINGS["other_script"].format(script=route[-1].other_script, target=options.target)
+        warnings.append(Notice("other_script", message + "."))
+    warnings += _about_sentences([warning for ranked in segments for warning in ranked[0].warnings])
     return Translation(
         best.text,
         choice.language,
-        models if score is not None else [],
+        [leg.model for leg in route] if score is not None else [],
         score,
         [Alternative(rendered.text, own_score) for rendered, own_score in others],
         [WordLink(*link) for link in sorted(best.alignment)] if alignment else None,
@@ -35,15 +42,18 @@ def finish(
     )
 
 
-def unchanged(text: str, choice: Choice, target: str, alignment: bool) -> Translation:
+def unchanged(text: str, choice: Choice, options: Options) -> Translation:
+    target, alignment = options.target_language, options.alignment
     code = "same_language" if choice.language == target else "unsupported_language"
     warnings = [_about_language(code, choice.language, target)] if any(map(str.isalpha, text)) else []
     return Translation(text, choice.language, [], None, [], [] if alignment else None, warnings)
 
 
-def _translated(block: Segment, draft: Draft) -> TranslatedSegment:
+def _translated(segment: Segment, draft: Draft) -> TranslatedSegment:
     places = dict(draft.landed)
-    return TranslatedSegment(draft.text, tuple(places[span] for span in block.protected), tuple(draft.links))
+    return TranslatedSegment(
+        draft.text, tuple(places[span] for span in segment.protected), tuple(draft.links)
+    )
 
 
 def _about_language(code: str, language: str, target: str = "") -> Notice:

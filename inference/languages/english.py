@@ -1,0 +1,37 @@
+"""English."""
+
+from phraseattn.inference.languages.base import Profile, words
+
+
+class English(Profile):
+    is_ascii = True
+    has_title_case_labels = True
+    minor_words = words("a an and as at but by for from in into nor of on or per the to up via vs with")
+    capital_words = words("I")
+    stressed_words = words(
+        "not no do don't all any and or but the you are is was can now new off on out yes too so my me we be "
+        "big bad hot top end one for did had has why how may our own try use get go"
+    )
+    translated_acronyms = words("USA")
+    conjunctions = words("and but or because so while which when although")
+    coordinators = words("and but")
+    subjects = words("I we you he she it they the a an my our then")
+    labels = Profile.labels | words(
+        "versions release build update section sections chapter clause article figure fig. table step rule "
+        "item paragraph"
+    )
+    magnitudes = words("million billion percent times")
+    function_words = words("and or is was has will can does now adds supports requires")
+    small_numbers = (
+        "zero|no one|a|an|first|once|single|january two|second|twice|both|double|couple|february|monday "
+        "three|third|march|tuesday four|fourth|quarter|april|wednesday five|fifth|may|thursday "
+        "six|sixth|june|friday seven|seventh|july|saturday eight|eighth|august nine|ninth|september "
+        "ten|tenth|decade|october eleven|eleventh|november twelve|twelfth|dozen|december"
+    )
+    number_words = (
+        r"(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twel|thir|fift|twent|fort|hundred"
+        r"|thousand|[mbt]r?illion|first|second|nin|once|twice|both|half|quarter|dozen|couple|pair|double|triple"
+        r"|single|decade|centur|millenni|noon|midnight|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+        r"|\w+day\b|an?\b|[ivx]{2,}\b)"
+    )
+    stage_directions = words("applau laugh music cheer video audience")

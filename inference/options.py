@@ -1,0 +1,70 @@
+"""What a request asks for. It is checked once, here, and handed on whole."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from phraseattn.inference import documents
+from phraseattn.inference.languages import language_code
+from phraseattn.model.errors import InputError
+
+
+@dataclass(frozen=True)
+class Options:
+    """The fields are the arguments of `Translator.translate`, with its defaults filled in."""
+
+    source: str
+    target: str
+    format: str | documents.Format = "text"
+    beam_size: int = 5
+    alternatives: int = 0
+    glossary: Mapping[str, str] | None = None
+    alignment: bool = False
+    model: str | None = None
+    length_penalty: float = 1.0
+    split_sentences: bool = True
+    join_lines: bool | None = None
+    memory: Mapping[str, str] | None = None
+    review: bool = False
+    max_beam_size: int = 16
+    max_nesting: int = documents.MAX_NESTING
+
+    def __post_init__(self) -> None:
+        if not self.target:
+            raise InputError("The target language is missing; give one, as in target='vi'.")
+        if not isinstance(self.beam_size, int) or not 1 <= self.beam_size <= self.max_beam_size:
+            raise InputError(
+                f"beam_size must be a whole number from 1 to {self.max_beam_size} (max_beam_size), "
+                f"not {self.beam_size!r}."
+            )
+        if not isinstance(self.alternatives, int) or not 0 <= self.alternatives < self.beam_size:
+            raise InputError(
+                f"alternatives must be at least 0 and below beam_size ({self.beam_size}), "
+                f"not {self.alternatives!r}; ask for fewer or raise beam_size."
+            )
+        documents.get_format(self.format)
+        if not isinstance(self.length_penalty, int | float) or not 0 <= self.length_penalty <= 10:
+            raise InputError(f"length_penalty must be between 0 and 10, not {self.length_penalty!r}.")
+        if self.glossary and not isinstance(self.glossary, Mapping):
+            raise InputError("The glossary must map each source term to its target term.")
+        if self.memory and not isinstance(self.memory, Mapping):
+            raise InputError("The memory must map each source text to its approved translation.")
+
+    @property
+    def joins_lines(self) -> bool | None:
+        """None is only where that is clear. A caller who has split the sentences has a line for each."""
+        return self.join_lines if self.split_sentences else False
+
+    @property
+    def source_language(self) -> str | None:
+        """The source's plain code, or None if it is to be detected."""
+        return None if str(self.source).strip().lower() == "auto" else language_code(self.source)
+
+    @property
+    def size(self) -> int:
+        """The characters that the options add to the text stage's work."""
+        entries = (self.glossary or {}).items()
+        return sum(len(term) for entry in entries for term in entry if isinstance(term, str))
+
+    @property
+    def target_language(self) -> str:
+        return language_code(self.target)

@@ -1,0 +1,236 @@
+"""Chooses among a sentence's hypotheses, or says what to translate instead. The rules are in `CHECKS`."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import regex
+
+from phraseattn.inference.decoding.jobs import Hypothesis
+from phraseattn.inference.mapped import Mapped
+from phraseattn.inference.segments import OBJECT
+from phraseattn.inference.sentences import split
+from phraseattn.inference.sentences.numbers import has_invented_number, restore_numbers
+from phraseattn.inference.sentences.prepare import STAND_INS, fit
+from phraseattn.inference.sentences.records import Attempt, Candidate, Sentence, Task
+from phraseattn.inference.sentences.repair import REPAIRS
+
+_JUNK = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffc\ufffd⁇]")
+_PLACEHOLDER = regex.compile(r"⟦\d*⟧?|⟧")
+_STAND_IN = regex.compile(r"⟦\d*⟧?|⟧|(?<!\p{L})[Xx][1-4](?!\d)")
+_SPACES = re.compile("  +")
+_CONTENT = re.compile(r"\w")
+_NO_QUOTES = re.compile('[^"“”„«»「]*')
+_LETTERS = regex.compile(r"\p{L}+")
+_ITEM_END = regex.compile(r"[,;.!?] |[，、。]")
+_SYLLABIC = re.compile(r"[\u2e80-\ud7af]")
+_SHORTEST_TO_SPLIT = 60
+
+
+class Verdict(NamedTuple):
+    """Either the candidates that are accepted, best first, or what to translate instead."""
+
+    candidates: list[Candidate]
+    retries: Sequence[Sentence] = ()
+    warning: str | None = None
+    is_flawless: bool = False
+
+
+class Remedy(NamedTuple):
+    """Each leaves less to go wrong, so retrying ends."""
+
+    retry: Callable[[Sentence, Task], Iterable[Sentence] | None]
+    """What to translate instead, or None if the remedy does not apply. With nothing, the source is kept."""
+    warning: str | None
+    only_at_first: bool = False
+
+
+class Check(NamedTuple):
+    fails: Callable[[Candidate, str, Task], bool]
+    """Takes a candidate, and what the model read with an `OBJECT` for each placeholder."""
+    remedies: tuple[Remedy, ...] = ()
+    """For a sentence whose best candidate fails. The first that applies is taken."""
+    warning: str | None = None
+    """Where none applies, the candidate is accepted with this."""
+
+
+def check(sentence: Sentence, hypotheses: Iterable[Hypothesis], task: Task, is_first: bool) -> Verdict:
+    """`is_first` unless the sentence is a retry itself."""
+    by_fault: dict[int, dict[tuple[str, ...], Candidate]] = {}
+    for fault, candidate in _examine(sentence, hypotheses, task):
+        by_fault.setdefault(fault, {}).setdefault(_wording(candidate), candidate)
+        if len(by_fault.get(len(CHECKS), ())) > task.alternatives:
+            break
+    fault = max(by_fault)
+    candidates = list(by_fault[fault].values())[: 1 + task.alternatives]
+    if fault == len(CHECKS):
+        return Verdict(candidates, is_flawless=True)
+    for remedy in CHECKS[fault].remedies:
+        if (is_first or not remedy.only_at_first) and (parts := remedy.retry(sentence, task)) is not None:
+            return Verdict([], list(parts), remedy.warning)
+    return Verdict(candidates, warning=CHECKS[fault].warning)
+
+
+def add_alternatives(attempt: Attempt, hypotheses: Iterable[Hypothesis], task: Task) -> list[Candidate]:
+    """An accepted attempt's candidates, filled up from a wider beam."""
+    best = attempt.candidates[0]
+    known = {_wording(candidate): candidate for candidate in attempt.candidates}
+    for fault, candidate in _examine(attempt.sentence, hypotheses, task):
+        is_worse = candidate.hypothesis.score <= best.hypothesis.score
+        if len(known) <= task.alternatives and fault == len(CHECKS) and is_worse:
+            known.setdefault(_wording(candidate), candidate)
+    return [best, *sorted(list(known.values())[1:], key=lambda candidate: -candidate.hypothesis.score)]
+
+
+def _examine(
+    sentence: Sentence, hypotheses: Iterable[Hypothesis], task: Task
+) -> Iterator[tuple[int, Candidate]]:
+    """Each hypothesis after its repairs, with the row of the first check that it fails, or one more."""
+    source = sentence.shown.text
+    for placeholder in sentence.placeholders:
+        source = source.replace(placeholder.name, OBJECT)
+    for hypothesis in hypotheses:
+        candidate = _read(sentence, hypothesis, source, task)
+        failed = (row for row, rule in enumerate(CHECKS) if rule.fails(candidate, source, task))
+        yield next(failed, len(CHECKS)), candidate
+
+
+def _read(sentence: Sentence, hypothesis: Hypothesis, source: str, task: Task) -> Candidate:
+    decoded = task.tokenizer.decode(hypothesis.tokens)
+    output = Mapped.of(decoded).sub(_JUNK, " ")
+    candidate = Candidate(sentence, hypothesis, decoded, output)
+    if sentence.placeholders or "⟦" in decoded or "⟧" in decoded:
+        owed, edits = {placeholder.name: placeholder for placeholder in sentence.placeholders}, []
+        for found in (_STAND_IN if STAND_INS[0] in owed else _PLACEHOLDER).finditer(output.text):
+            placeholder = owed.pop(found[0].upper(), None)
+            edits.append((found.start(), found.end(), OBJECT if placeholder else ""))
+            candidate.placeholders += [placeholder] if placeholder else []
+        output = output.edit(edits)
+    for repair in REPAIRS:
+        is_needed = repair.quirk is None or repair.quirk in task.tokenizer.quirks
+        if is_needed and (mended := repair.mend(output, source, task)) is not output:
+            output = mended
+            candidate.repairs.append(repair.name)
+            candidate.warnings += [repair.warning] if repair.warning else []
+    candidate.output = (output.sub(_SPACES, " ") if "  " in output.text else output).strip()
+    if sentence.numbers and (
+        restored := restore_numbers(candidate.output, sentence.numbers, task.source, task.target)
+    ):
+        candidate.output = restored
+        candidate.repairs.append("numbers")
+    return candidate
+
+
+def _wording(candidate: Candidate) -> tuple[str, ...]:
+    """Equal for candidates that would be written alike."""
+    return candidate.output.text.lower().rstrip(".!?:;, "), *(one.name for one in candidate.placeholders)
+
+
+def _is_unusable(candidate: Candidate, source: str, task: Task) -> bool:
+    text, accents = candidate.output.text, task.source.accented_letters
+    if _loses_span(candidate, source, task) or _reorders_spans(candidate, source, task):
+        return False  # those have a better remedy
+    if not _CONTENT.search(text):
+        return not (candidate.placeholders and len(source) < 8)
+    # A model of both directions, given text in the target language, has translated it back.
+    return (
+        task.target.is_ascii
+        and not text.isascii()
+        and accents.isdisjoint(source)
+        and not accents.isdisjoint(text)
+    )
+
+
+def _loses_span(candidate: Candidate, source: str, task: Task) -> bool:
+    return len(candidate.placeholders) < len(candidate.sentence.placeholders)
+
+
+def _reorders_spans(candidate: Candidate, source: str, task: Task) -> bool:
+    places = [placeholder.span for placeholder in candidate.placeholders if placeholder.is_ordered]
+    return places != sorted(places)
+
+
+def _changes_number(candidate: Candidate, source: str, task: Task) -> bool:
+    return bool(candidate.sentence.numbers) and "numbers" not in candidate.repairs
+
+
+def _changes_acronym(candidate: Candidate, source: str, task: Task) -> bool:
+    acronyms = candidate.sentence.acronyms
+    return bool(acronyms) and not Counter(acronyms) <= Counter(_LETTERS.findall(candidate.output.text))
+
+
+def _is_too_long(candidate: Candidate, source: str, task: Task) -> bool:
+    return _size(candidate.output.text) > 2.5 * _size(source) + 20
+
+
+def _loops(candidate: Candidate, source: str, task: Task) -> bool:
+    return "loop" in candidate.repairs or candidate.hypothesis.reached_limit
+
+
+def _is_too_short(candidate: Candidate, source: str, task: Task) -> bool:
+    """Models skip the items of a long list, and the sentences of a long quotation."""
+    output = candidate.output.text
+    if source.count(",") >= 5 or source.count(". ") >= 2:
+        items = [len(_ITEM_END.findall(text)) for text in (source, output)]
+        if items[1] < items[0] - max(1, items[0] // 5):
+            return True
+    return _size(source) >= 40 and _size(output) < 0.5 * _size(source)
+
+
+def _invents_number(candidate: Candidate, source: str, task: Task) -> bool:
+    return has_invented_number(candidate.output.text, source, task.source, task.target)
+
+
+def _loses_quotes(candidate: Candidate, source: str, task: Task) -> bool:
+    return source.count('"') > 1 and _NO_QUOTES.fullmatch(candidate.output.text) is not None
+
+
+def _size(text: str) -> int:
+    """Characters, with those that write a whole syllable counted as three."""
+    return len(text) if text.isascii() else len(text) + 2 * len(_SYLLABIC.findall(text))
+
+
+def _fit_parts(parts: Iterable[Mapped], sentence: Sentence, task: Task) -> list[Sentence]:
+    return [fitted for part in parts for fitted in fit(part, sentence.line, task, is_part=True)]
+
+
+def _around_spans(sentence: Sentence, task: Task) -> list[Sentence]:
+    spans = [placeholder.span for placeholder in sentence.placeholders]
+    return _fit_parts(split.between(sentence.plain, spans, sentence.line), sentence, task)
+
+
+def _a_span_in_each(sentence: Sentence, task: Task) -> list[Sentence]:
+    cuts = [(one.span[0], one.span[0]) for one in sentence.placeholders if one.is_ordered]
+    return _fit_parts(split.between(sentence.plain, cuts[1:], sentence.line), sentence, task)
+
+
+def _in_clauses(sentence: Sentence, task: Task) -> list[Sentence] | None:
+    if (length := len(sentence.plain.text)) < _SHORTEST_TO_SPLIT:
+        return None
+    return _fit_parts(split.clauses(sentence.plain, sentence.line, task, length * 3 // 4), sentence, task)
+
+
+def _held(sentence: Sentence, task: Task) -> Iterator[Sentence]:
+    return fit(sentence.plain, sentence.line, task, sentence.is_part, hold=True)
+
+
+def _kept_if_short(sentence: Sentence, task: Task) -> list[Sentence] | None:
+    return [] if len(sentence.plain.text) < _SHORTEST_TO_SPLIT else None
+
+
+_SPLIT = Remedy(_in_clauses, "sentence_split", only_at_first=True)
+
+CHECKS = (
+    Check(_is_unusable, (_SPLIT, Remedy(lambda sentence, task: [], "untranslated"))),
+    Check(_loses_span, (Remedy(_around_spans, "span_repaired"),)),
+    Check(_reorders_spans, (Remedy(_a_span_in_each, "span_repaired"),)),
+    Check(_changes_number, (Remedy(_held, "number_repaired"),)),
+    Check(_changes_acronym, (Remedy(_held, None),)),
+    Check(_is_too_long, (_SPLIT, Remedy(_kept_if_short, "untranslated")), "doubtful"),
+    Check(_loops, (_SPLIT,), "loop_stopped"),
+    Check(_is_too_short, (_SPLIT,), "doubtful"),
+    Check(_invents_number, warning="doubtful"),
+    Check(_loses_quotes),
+)
+"""The gravest fault first. The best hypothesis that fails none is taken, or else the least bad."""

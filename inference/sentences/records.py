@@ -1,0 +1,175 @@
+"""The data that the stages hand to each other. Offsets count code points of the line, unless they say not."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+import numpy
+
+from phraseattn.inference.decoding.jobs import Hypothesis
+from phraseattn.inference.languages import Profile
+from phraseattn.inference.mapped import Edit, Mapped
+from phraseattn.inference.options import Options
+from phraseattn.inference.placeholders import SpanKind
+from phraseattn.inference.segments import OBJECT, Span
+from phraseattn.inference.sentences.glossary import Glossary, Term
+from phraseattn.inference.sentences.numbers import Number
+from phraseattn.inference.tokenizer import Tokenizer
+from phraseattn.model.config import Direction
+
+
+@dataclass(frozen=True)
+class Task:
+    """What one model is to do for a request. On a way through English there are two."""
+
+    options: Options
+    tokenizer: Tokenizer
+    direction: Direction
+    source: Profile
+    target: Profile
+    glossary: Glossary | None
+    alternatives: int
+    keeps_title_case: bool
+
+
+class Protected(NamedTuple):
+    """A span that the model does not translate. It is copied, or its term's translation is written."""
+
+    start: int
+    end: int
+    kind: SpanKind = SpanKind.WORD
+    term: Term | None = None
+
+
+@dataclass
+class Line:
+    """A line or a column of a segment. No sentence reaches beyond it."""
+
+    text: str
+    spans: Mapping[int, Protected] = field(default_factory=dict)
+    """By their start, in order. At first they are those that the format protects."""
+    edges: Sequence[int] = ()
+    """Where inline markup begins or ends, in order."""
+    is_linked: bool = False
+    """Whether its draft must say where its stretches went."""
+    is_aligned: bool = False
+    """Whether it must say so for each word."""
+    may_be_mixed: bool = False
+    """Whether to leave alone the sentences that are in another language."""
+
+    def span_at(self, start: int) -> Protected:
+        """The span behind an `OBJECT` of the plain form. One that is not listed is an aside."""
+        return self.spans.get(start) or Protected(start, start + 1, SpanKind.SYMBOL)
+
+
+class Placeholder(NamedTuple):
+    """A stretch that the model sees as one token, such as `⟦0⟧`."""
+
+    name: str
+    span: Span
+    is_ordered: bool
+    touches_before: bool
+    touches_after: bool
+    """Whether a letter is next to it, with no space between."""
+
+
+class Attachment(NamedTuple):
+    """A symbol attached to a word, as in `Apple™`. It is hidden, and put back by word alignment."""
+
+    span: Span
+    touches_before: bool
+    touches_after: bool
+    follows: str = ""
+    """The punctuation just before an aside."""
+
+
+class Case(Enum):
+    ORDINARY = 0
+    CAPITALS = 1
+    TITLE = 2
+
+
+class Casing(NamedTuple):
+    case: Case = Case.ORDINARY
+    stressed: tuple[Span, ...] = ()
+    """Words in capitals within ordinary text."""
+    acronyms: tuple[Span, ...] = ()
+    """Rare ones, and names such as `iPhone`, which the model must copy; as offsets in the sentence."""
+
+
+@dataclass
+class Sentence:
+    line: Line
+    plain: Mapped
+    """The sentence in its plain form, in which each protected span is one `OBJECT`."""
+    shown: Mapped
+    """What the model reads."""
+    tokens: list[int]
+    placeholders: Sequence[Placeholder]
+    attachments: Sequence[Attachment]
+    numbers: Sequence[Number]
+    """Those that the model reads, and so must be checked."""
+    acronyms: Sequence[str]
+    casing: Casing
+    is_part: bool
+    """Whether it was cut out of a longer sentence."""
+
+    @property
+    def written(self) -> str:
+        start, end = self.plain.extent
+        return self.line.text[start:end]
+
+
+@dataclass
+class Candidate:
+    """A hypothesis as text, after its repairs. Each `OBJECT` in it is one of its placeholders."""
+
+    sentence: Sentence
+    hypothesis: Hypothesis
+    decoded: str
+    output: Mapped
+    placeholders: list[Placeholder] = field(default_factory=list)
+    repairs: list[str] = field(default_factory=list)
+    """The names of the repairs that changed it."""
+    warnings: list[str] = field(default_factory=list)
+    weights: numpy.ndarray | None = None
+    """Where the sentence is aligned: [target tokens, source tokens]."""
+
+
+@dataclass
+class Attempt:
+    """A sentence on its way: first searched, then either accepted or tried again in other forms."""
+
+    sentence: Sentence
+    candidates: list[Candidate] = field(default_factory=list)
+    """Once accepted: the best translation, then the alternatives."""
+    retries: list["Attempt"] = field(default_factory=list)
+    """What is translated in its place. With neither these nor candidates, the source is kept."""
+    warnings: list[str] = field(default_factory=list)
+    is_retry: bool = False
+    is_exact: bool = False
+    """Whether its search kept every hypothesis."""
+    is_flawless: bool = False
+
+
+@dataclass
+class Prepared:
+    """A line with what is to be translated in it."""
+
+    line: Line
+    sentences: list[Attempt] = field(default_factory=list)
+    asides: list[Attempt] = field(default_factory=list)
+    """Sentences in parentheses, for a model that cannot read those."""
+    numbers: list[Edit] = field(default_factory=list)
+    """Those within sentences, in order, as the target writes them."""
+    foreign: list[str] = field(default_factory=list)
+    """Sentences in another language."""
+
+
+def objects(text: str) -> Iterator[int]:
+    """The place of each `OBJECT`."""
+    index = text.find(OBJECT)
+    while index >= 0:
+        yield index
+        index = text.find(OBJECT, index + 1)

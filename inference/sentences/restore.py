@@ -1,0 +1,141 @@
+"""From a line's accepted candidates to its translation, with its protected text put back."""
+
+import bisect
+import functools
+from collections.abc import Callable, Iterator, Sequence
+
+from phraseattn.inference.segments import Link, Span
+from phraseattn.inference.sentences.alignment import WORD, link_words, needs_words
+from phraseattn.inference.sentences.attachments import place
+from phraseattn.inference.sentences.casing import starts_with_capital
+from phraseattn.inference.sentences.drafts import Draft, Ranked, join, nth
+from phraseattn.inference.sentences.glossary import Term
+from phraseattn.inference.sentences.records import Attempt, Candidate, Case, Prepared, Sentence, Task, objects
+from phraseattn.inference.sentences.typography import polish
+
+
+def restore(prepared: Prepared, task: Task) -> Ranked:
+    source = _Source(prepared)
+    if prepared.asides:
+        source.add([(*one.sentence.plain.extent, _write(one, source, task)[0]) for one in prepared.asides])
+    ranked = _assemble((0, len(prepared.line.text)), prepared.sentences, source, task)
+    ranked[0].warnings += [("mixed_languages", sentence) for sentence in prepared.foreign]
+    return ranked
+
+
+class _Source:
+    """Copies stretches of a line as written, but for their terms, asides and numbers' separators."""
+
+    def __init__(self, prepared: Prepared) -> None:
+        self._line = prepared.line
+        self._parts: list[tuple[int, int, Draft | Term | str | None]] = [*prepared.numbers]
+        if prepared.line.spans:
+            self.add([(span.start, span.end, span.term) for span in prepared.line.spans.values()])
+
+    def add(self, parts: Sequence[tuple[int, int, Draft | Term | None]]) -> None:
+        self._parts = sorted([*parts, *self._parts], key=_start)
+
+    def copy(self, start: int, end: int, case: Callable[[Term], str] | None = None) -> Draft:
+        return join(self._pieces(start, end, case))
+
+    def _pieces(self, done: int, end: int, case: Callable[[Term], str] | None) -> Iterator[Draft]:
+        low, high = (bisect.bisect_left(self._parts, edge, key=_start) for edge in (done, end))
+        for first, last, part in self._parts[low:high]:
+            if first < done or last > end:  # it lies in an aside, or is one that reaches further
+                continue
+            yield self._words(done, first)
+            done = last
+            if isinstance(part, Draft):
+                yield part
+                continue
+            text = part if isinstance(part, str) else self._line.text[first:last]
+            if isinstance(part, Term):
+                text = case(part) if case else part.cased_like(text)
+            link = [((first, last), (0, len(text)))]
+            yield Draft(text, [] if isinstance(part, str) else link, link if self._line.is_linked else [])
+        yield self._words(done, end)
+
+    def _words(self, start: int, end: int) -> Draft:
+        text = self._line.text[start:end]
+        words = [word.span() for word in WORD.finditer(text)] if self._line.is_linked else []
+        return Draft(text, links=[((start + a, start + b), (a, b)) for a, b in words])
+
+
+def _start(part: tuple[int, int, object]) -> int:
+    return part[0]
+
+
+def _assemble(extent: Span, attempts: Sequence[Attempt], source: _Source, task: Task) -> Ranked:
+    """The attempts' translations, with what lay between them. The nth draft takes the nth best of each."""
+    if len(attempts) == 1 and attempts[0].sentence.plain.extent == extent:
+        return _write(attempts[0], source, task)
+    needs_space = task.target.is_spaced and not task.source.is_spaced
+    pieces: list[Ranked] = []
+    done = extent[0]
+    for attempt in attempts:
+        start, end = attempt.sentence.plain.extent
+        gap = Draft(" ") if needs_space and pieces and start == done else source.copy(done, start)
+        pieces += [gap], _write(attempt, source, task)
+        done = end
+    pieces.append([source.copy(done, extent[1])])
+    return [join(nth(ranked, rank) for ranked in pieces) for rank in range(max(map(len, pieces)))]
+
+
+def _write(attempt: Attempt, source: _Source, task: Task) -> Ranked:
+    sentence = attempt.sentence
+    ranked = [_draft(candidate, source, task) for candidate in attempt.candidates]
+    ranked = ranked or _assemble(sentence.plain.extent, attempt.retries, source, task)
+    ranked[0].warnings += [(code, sentence.written) for code in attempt.warnings]
+    return ranked
+
+
+def _draft(candidate: Candidate, source: _Source, task: Task) -> Draft:
+    sentence, output = candidate.sentence, polish(candidate, task)
+    links = [] if candidate.weights is None else link_words(candidate, output, task)
+    text = _stress(output.text, links, sentence.casing.stressed)
+    copies = [(one.span, (at, at + 1)) for one, at in zip(candidate.placeholders, objects(text), strict=True)]
+    if sentence.attachments:
+        places = place(sentence.attachments, links + copies, text)
+        copies += zip((attachment.span for attachment in sentence.attachments), places, strict=True)
+    draft = _with_copies(text, links, copies, sentence, source) if copies else Draft(text, links=links)
+    if sentence.line.is_linked and not needs_words(sentence):
+        draft.links = [(sentence.plain.extent, (0, len(draft.text)))]
+    draft.log_probability += candidate.hypothesis.log_probability
+    draft.tokens += candidate.hypothesis.length
+    draft.warnings += [(code, sentence.written) for code in candidate.warnings]
+    return draft
+
+
+def _with_copies(
+    text: str, links: list[Link], copies: list[Link], sentence: Sentence, source: _Source
+) -> Draft:
+    """Each copy is a stretch of the line, and the stretch of `text` that it replaces."""
+    links = sorted(links, key=lambda link: link[1])
+
+    def words(start: int, end: int) -> Draft:
+        first, last = (bisect.bisect_left(links, at, key=lambda link: link[1][0]) for at in (start, end))
+        own = [(origin, (a - start, b - start)) for origin, (a, b) in links[first:last]]
+        return Draft(text[start:end], links=own)
+
+    drafts: list[Draft] = []
+    done = 0
+    for stretch, (start, end) in sorted(copies, key=lambda copy: copy[1]):
+        case = functools.partial(_term_in_case, sentence, start == 0)
+        drafts += words(done, start), source.copy(*stretch, case)
+        done = end
+    return join([*drafts, words(done, len(text))])
+
+
+def _term_in_case(sentence: Sentence, opens: bool, term: Term) -> str:
+    if sentence.casing.case is Case.CAPITALS and term.source != term.target:
+        return term.target.upper()
+    return term.capitalised if opens and starts_with_capital(sentence.written) else term.target
+
+
+def _stress(text: str, links: list[Link], stressed: tuple[Span, ...]) -> str:
+    """Capitals for the translations of words that had them."""
+    for source, (start, end) in links:
+        upper = text[start:end].upper()
+        if len(upper) == end - start and any(a < source[1] and source[0] < b for a, b in stressed):
+            text = text[:start] + upper + text[end:]
+    return text

@@ -1,0 +1,158 @@
+"""Finds the sentences of a line, and the clauses of a sentence. What lies between them is copied."""
+
+import bisect
+import functools
+import re
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from phraseattn.inference.languages import Profile
+from phraseattn.inference.languages.base import UNSPACED_LETTERS
+from phraseattn.inference.mapped import Mapped
+from phraseattn.inference.placeholders import SpanKind
+from phraseattn.inference.segments import OBJECT, Span
+from phraseattn.inference.sentences.records import Line, Task, objects
+
+_BULLET_FORMS = (
+    r"[-+–—·]+ +|-(?=\p{L})",
+    r"\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Zđ]|[ivx]{2,4}|[IVX]{2,4})[.)] +",  # 1. (a) iv)
+    r"\d{1,2}(?:\.\d{1,2})+ +(?=\p{Lu}\p{Ll})",  # 2.1 Heading
+)
+_BULLETS = regex.compile(f" *(?:{'|'.join(_BULLET_FORMS)}){{0,4}}")
+_LINE_BREAK = regex.compile(r"(?<=\w)\ufffc++ ?(?=\p{Lu})")
+"""Between a word and a capital: markup such as `<br>`, or with a space, the end of `[Music]`."""
+_INNER_END = regex.compile(r"[.!?\p{Sentence_Terminal}].*\w")
+_WITHOUT_PUNCTUATION = regex.compile(r"""[^\s,;:.!?)\]"'-].*(?<![\s(\["'])""")
+_LAST_WORD = re.compile(r"(?<!\w)((?:\w+\.)?(\w+\.)) *$")
+_UNSPACED = regex.compile(f"[{UNSPACED_LETTERS}]")
+_PAIRS = {'"': '"', "(": ")"}
+
+
+def sentences(plain: Mapped, line: Line, task: Task) -> Iterator[Mapped]:
+    start = 0
+    for line_break in _LINE_BREAK.finditer(plain.text) if OBJECT in plain.text else ():
+        closes = line.text[plain.origins[line_break.start()]] == "]"
+        if task.source.is_spaced and (closes or line_break[0][-1] != " "):
+            yield from _split(plain.slice(start, line_break.start()), line, task)
+            start = line_break.end()
+    yield from _split(plain.slice(start, len(plain.text)) if start else plain, line, task)
+
+
+def _split(plain: Mapped, line: Line, task: Task) -> Iterator[Mapped]:
+    plain = _without_decoration(plain, line)
+    bullets = _BULLETS.match(plain.text)[0]
+    if bullets and bullets.strip() not in task.source.abbreviations:
+        plain = plain.slice(len(bullets), len(plain.text))
+    plain = trim(plain, line)
+    if not task.options.split_sentences or not _INNER_END.search(plain.text):
+        yield plain
+        return
+    view = list(plain.text)
+    for index in objects(plain.text):
+        follows_end = index > 0 and view[index - 1] in ".!?\0"
+        view[index] = (
+            "\0" if follows_end or line.span_at(plain.origins[index]).kind is SpanKind.SYMBOL else "X"
+        )
+    text, start = "".join(view).replace("\0", " "), 0
+    for end in sentence_ends(text, task.source.code):
+        if start < end < len(text) and _is_end(text, end, task.source):
+            yield trim(plain.slice(start, end), line)
+            start = end
+    yield trim(plain.slice(start, len(text)), line)
+
+
+def sentence_ends(text: str, language: str) -> list[int]:
+    import sentencex
+
+    return [boundary["end_index"] for boundary in sentencex.get_sentence_boundaries(language, text)]
+
+
+def trim(sentence: Mapped, line: Line) -> Mapped:
+    """Without the spaces, decoration and enclosing marks that the model could only get wrong."""
+    sentence = _without_decoration(sentence, line)
+    text = sentence.text
+    if len(text) > 2 and _PAIRS.get(text[0]) == text[-1] and not {text[0], text[-1]} & set(text[1:-1]):
+        return _without_decoration(sentence.slice(1, len(text) - 1), line)
+    return sentence
+
+
+def clauses(sentence: Mapped, line: Line, task: Task, size: int) -> Iterator[Mapped]:
+    """Two or more parts of at most `size` characters, which must be fewer than the sentence has."""
+    text, start = sentence.text, 0
+    while len(text) - start > size:
+        low, high = start + max(1, size // 4), min(start + size, len(text) - max(1, size // 6))
+        middle = min(high, (start + len(text)) // 2)
+        end = after = high
+        for pattern in _breaks(task.source):
+            nearby = pattern.finditer(text, low, high + 20)
+            if cuts := [cut.span() for cut in nearby if cut.start() <= high]:
+                end, after = min(cuts, key=lambda cut: abs(cut[0] - middle))
+                break
+        while after < len(text) and sentence.origins[after] == sentence.origins[after - 1]:
+            end = after = after + 1
+        yield trim(sentence.slice(start, end), line)
+        start = after
+    yield trim(sentence.slice(start, len(text)), line)
+
+
+def between(sentence: Mapped, spans: Sequence[Span], line: Line) -> Iterator[Mapped]:
+    """The stretches of a sentence outside these spans of its line."""
+    inner = [bisect.bisect_left(sentence.origins, edge) for span in spans for edge in span]
+    edges = [0, *inner, len(sentence.text)]
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        if words := _WITHOUT_PUNCTUATION.search(sentence.text, start, end):
+            yield trim(sentence.slice(*words.span()), line)
+
+
+def _is_end(text: str, end: int, language: Profile) -> bool:
+    if text[end - 1] == "." and not text[end].isspace():
+        return regex.search(r"\p{Ll}{2}\.$", text[max(0, end - 3) : end]) is not None
+    last = _LAST_WORD.search(text, max(0, end - 12), end)
+    return not (last and language.abbreviations.intersection(last.groups()))
+
+
+@functools.lru_cache(256)
+def _breaks(language: Profile) -> list[regex.Pattern[str]]:
+    """The places to cut a sentence, the least harmful first."""
+    patterns = (
+        r"""(?<=\w{3}[.!?]["')]?) +(?=["(]?[\p{Lu}\ufffc])""",
+        r" *[;:] +| +-+ +| *— *| +– +|[；：]",
+        r", +(?=\L<conjunctions> )",
+        r", +|[，、]",
+        r" +(?=\L<coordinators> \L<subjects> )",
+        r" +(?=\L<conjunctions> )",
+        r" +",
+        r"(?<=\ufffc)|(?=\ufffc)|(?<=[^\w.,])",
+    )
+    lists = {
+        name: getattr(language, name) or [OBJECT] for name in ("conjunctions", "coordinators", "subjects")
+    }
+    return [regex.compile(pattern, ignore_unused=True, **lists) for pattern in patterns]
+
+
+def is_joined(neighbour: str) -> bool:
+    """Whether a span next to this character is inside a word, and not in a script that has no spaces."""
+    return neighbour.isalnum() and not _UNSPACED.match(neighbour)
+
+
+def _without_decoration(sentence: Mapped, line: Line) -> Mapped:
+    text = sentence.text
+    if OBJECT not in text:
+        return sentence.strip()
+
+    def is_decoration(index: int, neighbour: str) -> bool:
+        if text[index] != OBJECT:
+            return text[index].isspace()
+        return line.span_at(sentence.origins[index]).kind is SpanKind.SYMBOL or (
+            neighbour.isalpha() and is_joined(neighbour)
+        )
+
+    start, end = 0, len(text)
+    while start < end and is_decoration(start, text[start + 1 : start + 2]):
+        start += 1
+    while start < end and is_decoration(end - 1, text[end - 2 : end - 1]):
+        end -= 1
+    if after_end := regex.search(r"""(?r)(?<=[.!?]["')]?)\ufffc[\ufffc ]*+$""", text, pos=start, endpos=end):
+        end = after_end.start()
+    return sentence.slice(start, end).strip()
