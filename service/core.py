@@ -38,11 +38,11 @@ class Service:
         self.dispatcher = dispatcher = Dispatcher(settings, translator.registry)
         self.metrics = Metrics(translator.registry, dispatcher.queue, dispatcher.live, dispatcher.ready)
         directions = sorted(translator.directions)
-        self.targets = {
-            code: [target for source, target in directions if source == code]
-            for code in sorted({code for direction in directions for code in direction})
-        }
+        codes = sorted({code for direction in directions for code in direction})
+        self.targets: dict[str, list[str]] = {code: [] for code in codes}
         """Each language served, with those that it can be translated into."""
+        for source, target in directions:
+            self.targets[source].append(target)
         self.example_pair = min(directions, key=lambda pair: (tuple(pair) != ("en", "vi"), pair[0] != "en"))
 
     def identify(

@@ -16,6 +16,7 @@ import pydantic_core
 from pydantic import BaseModel, Field, ValidationError
 from python_multipart.multipart import FormParser, parse_options_header
 from starlette.requests import Request
+from starlette.responses import Response
 
 from phraseattn.service.http.errors import Refusal
 
@@ -52,6 +53,11 @@ def one_of(choices: Sequence[str], note: str = "") -> Any:
 
 def media_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def json_response(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    """Dataclasses may be in it. Unlike a route's returned value, it is not validated again."""
+    return Response(pydantic_core.to_json(content, inf_nan_mode="null"), status, headers, JSON)
 
 
 async def read_json(request: Request, schema: type[Schema]) -> Schema:

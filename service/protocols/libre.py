@@ -24,7 +24,7 @@ from phraseattn.service.store.documents import document_id
 
 router = APIRouter(prefix="/libre", tags=["LibreTranslate"])
 
-_OWN_CODES = {"pb": "pt", "zt": "zh"}
+_OWN_CODES = {"pb": "pt-BR", "zt": "zh-Hant"}
 _SIZE_STATUS = 400
 """This protocol's status for too much text."""
 

@@ -3,7 +3,6 @@
 import base64
 from typing import Any
 
-import pydantic_core
 from fastapi import APIRouter, Request, Response
 
 from phraseattn.inference.cancellation import Cancellation
@@ -12,9 +11,9 @@ from phraseattn.service.entries import read_entries, term_tokens, with_stored
 from phraseattn.service.files import download, file_tokens, translate_upload
 from phraseattn.service.http.errors import Refusal
 from phraseattn.service.http.fields import (
-    JSON,
     MULTIPART,
     Upload,
+    json_response,
     media_type,
     read_fields,
     read_object,
@@ -61,7 +60,7 @@ async def translate_file(request: Request) -> Response:
         if asked.reply == "file":
             return download(file.document())
         reply = {"name": file.name, "media_type": file.media_type, "content": base64.b64encode(file.content)}
-        return Response(pydantic_core.to_json(reply | {"warnings": file.warnings}), media_type=JSON)
+        return json_response(reply | {"warnings": file.warnings})
 
     return await service.dispatcher.run(request, file_tokens(asked.file) + term_tokens(options), work)
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import pydantic_core
 from fastapi import APIRouter, Request, Response
 from pydantic import create_model
 
@@ -10,7 +9,7 @@ from phraseattn.inference.languages import language_code
 from phraseattn.service.core import named_language, service_of
 from phraseattn.service.entries import check_entries, read_entries
 from phraseattn.service.http.errors import Refusal
-from phraseattn.service.http.fields import JSON, MULTIPART, Upload, read_json_or_upload
+from phraseattn.service.http.fields import JSON, MULTIPART, Upload, json_response, read_json_or_upload
 from phraseattn.service.http.openapi import NEEDS_KEY, takes_body
 from phraseattn.service.routes.schemas import (
     EntriesReply,
@@ -44,7 +43,7 @@ async def parse_glossary(request: Request) -> Response:
     upload = asked.file or Upload("text", (asked.text or "").encode())
     entries = await read_entries(request, "glossary", upload, asked.source, asked.target)
     await check_entries(request, "glossary", entries)
-    return _json({"entries": entries})
+    return json_response({"entries": entries})
 
 
 def _add_routes(kind: str, plural: str) -> None:
@@ -63,7 +62,7 @@ def _add_routes(kind: str, plural: str) -> None:
         store = service_of(request).resources_of(request, kind)
         asked = await read_json_or_upload(request, NewResource)
         created = await store.create(asked.name, await _changes(request, kind, asked))
-        return _json(created.summary(), 201, {"Location": f"/{plural}/{created.id}"})
+        return json_response(created.summary(), 201, {"Location": f"/{plural}/{created.id}"})
 
     @router.get(
         f"/{plural}",
@@ -74,7 +73,7 @@ def _add_routes(kind: str, plural: str) -> None:
     )
     async def list_all(request: Request) -> Response:
         found = await service_of(request).resources_of(request, kind).all()
-        return _json({plural: [resource.summary() for resource in found]})
+        return json_response({plural: [resource.summary() for resource in found]})
 
     @router.get(
         one,
@@ -85,7 +84,7 @@ def _add_routes(kind: str, plural: str) -> None:
     )
     async def read(request: Request) -> Response:
         store = service_of(request).resources_of(request, kind)
-        return _json(await store.get(request.path_params["id"], entries=True))
+        return json_response(await store.get(request.path_params["id"], entries=True))
 
     @router.patch(
         one,
@@ -98,7 +97,7 @@ def _add_routes(kind: str, plural: str) -> None:
         store = service_of(request).resources_of(request, kind)
         asked = await read_json_or_upload(request, ResourceChange)
         changes = await _changes(request, kind, asked, asked.replace)
-        return _json((await store.update(request.path_params["id"], asked.name, changes)).summary())
+        return json_response((await store.update(request.path_params["id"], asked.name, changes)).summary())
 
     @router.delete(
         one, name=f"delete_{kind}", summary=f"Delete a {kind}", status_code=204, openapi_extra=NEEDS_KEY
@@ -129,7 +128,3 @@ async def _changes(
         entries = await read_entries(request, kind, asked.file, source, asked.target)
     await check_entries(request, kind, entries)
     return [Change(source, language_code(asked.target), entries, replace)]
-
-
-def _json(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(pydantic_core.to_json(content), status, headers, JSON)

@@ -1,12 +1,11 @@
 """POST /translate"""
 
-import pydantic_core
 from fastapi import APIRouter, Request, Response
 
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.service.core import service_of
 from phraseattn.service.entries import term_tokens, with_stored
-from phraseattn.service.http.fields import JSON, read_json
+from phraseattn.service.http.fields import JSON, json_response, read_json
 from phraseattn.service.http.openapi import takes_body
 from phraseattn.service.routes.schemas import TranslateReply, TranslateRequest
 
@@ -44,10 +43,8 @@ async def translate(request: Request) -> Response:
     options = asked.model_dump(exclude={"text", "glossary_id", "memory_id"})
     options = await with_stored(request, options, [asked.glossary_id], asked.memory_id)
 
-    def work(cancellation: Cancellation) -> bytes:
+    def work(cancellation: Cancellation) -> Response:
         results = service.translate(request, texts, cancellation=cancellation, **options)
-        return pydantic_core.to_json({"translations": results}, inf_nan_mode="null")
+        return json_response({"translations": results})
 
-    return Response(
-        await service.dispatcher.run(request, tokens + term_tokens(options), work), media_type=JSON
-    )
+    return await service.dispatcher.run(request, tokens + term_tokens(options), work)

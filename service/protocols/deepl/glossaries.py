@@ -11,7 +11,7 @@ from phraseattn.inference.languages import language_code
 from phraseattn.service.core import service_of
 from phraseattn.service.entries import check_entries, read_entries
 from phraseattn.service.http.errors import Refusal
-from phraseattn.service.http.fields import FORM, JSON, Upload, one_of, validate
+from phraseattn.service.http.fields import FORM, JSON, Upload, json_response, one_of, validate
 from phraseattn.service.http.openapi import NEEDS_KEY, takes_body, takes_query
 from phraseattn.service.protocols.deepl.common import DeepLKey, read, read_keyed_fields
 from phraseattn.service.routes.schemas import Name, Target
@@ -96,14 +96,17 @@ _DICTIONARY = {**_PAIR, "entries": "cloud\tđám mây", "entries_format": "tsv"}
 _GLOSSARY = {"name": "My app", "dictionaries": [_DICTIONARY]}
 
 
-@router.get("/v2/glossary-language-pairs", summary="List the pairs for glossaries", openapi_extra=NEEDS_KEY)
-async def deepl_glossary_pairs(request: Request) -> DeepLPairs:
+@router.get(
+    "/v2/glossary-language-pairs",
+    summary="List the pairs for glossaries",
+    response_model=DeepLPairs,
+    openapi_extra=NEEDS_KEY,
+)
+async def deepl_glossary_pairs(request: Request) -> Response:
     await read(request, DeepLKey)
-    served = service_of(request).targets.items()
-    pairs = [
-        DeepLPair(source_lang=source, target_lang=target) for source, targets in served for target in targets
-    ]
-    return DeepLPairs(supported_languages=pairs)
+    served = service_of(request).targets
+    pairs = [{"source_lang": source, "target_lang": target} for source in served for target in served[source]]
+    return json_response({"supported_languages": pairs})
 
 
 @router.post(
