@@ -19,6 +19,7 @@ def command(
     kind: Annotated[str, typer.Option(help="phrase, alignment, ppc or gate.")] = "phrase",
     layer: Annotated[int | None, typer.Option(help="One encoder layer, from 1.")] = None,
     iteration: Annotated[int | None, typer.Option(help="One iteration of slot attention, from 1.")] = None,
+    sentence: Annotated[int | None, typer.Option(help="One sentence of the text, from 1.")] = None,
     model: Annotated[str | None, typer.Option(help="A model folder, or a shipped model's name.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
@@ -34,7 +35,7 @@ def command(
     if output and not output.parent.is_dir():
         raise InputError(f"The folder {output.parent} does not exist; create it, or write elsewhere.")
     with Translator.load(*([model] if model else []), device=device) as translator:
-        maps = translator.attention(text, source, target, kind=kind)
+        maps = translator.attention(text, source, target, kind=kind).only(sentence)
     if format == "json":
         content = json.dumps(to_json(maps, layer, iteration), ensure_ascii=False).encode() + b"\n"
     else:

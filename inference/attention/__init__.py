@@ -1,6 +1,7 @@
 """What a model attended to, as JSON or as a picture. Only `collect` imports PyTorch."""
 
 from phraseattn.inference.attention.heatmap import draw
-from phraseattn.inference.attention.maps import KINDS, AttentionMaps, to_json
+from phraseattn.inference.attention.maps import KINDS, AttentionMaps
+from phraseattn.inference.attention.reply import to_json
 
 __all__ = ["KINDS", "AttentionMaps", "draw", "to_json"]

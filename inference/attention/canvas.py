@@ -15,6 +15,7 @@ from xml.sax.saxutils import escape
 
 import numpy
 
+from phraseattn.inference.attention.display import COLOURS
 from phraseattn.model.errors import PhraseAttnError
 
 if TYPE_CHECKING:
@@ -24,17 +25,16 @@ FONT_SIZE = 13
 MOST_PIXELS = 40_000_000
 """A PNG is drawn at twice its nominal size, or less to stay within this. Each pixel takes a byte."""
 
-_SHADES = 64
-_BLUE_TO_RED = [(59, 76, 192), (141, 176, 254), (221, 221, 221), (244, 154, 123), (180, 4, 38)]
-_COLOURS = numpy.stack(
-    [
-        numpy.interp(numpy.linspace(0, 4, _SHADES), range(5), channel)
-        for channel in zip(*_BLUE_TO_RED, strict=True)
-    ],
-    axis=1,
-).astype(numpy.uint8)
-_WHITE = 255 - _SHADES
+_PAPER = numpy.array([244, 242, 241])
+_RGBA = numpy.array(COLOURS)
+_COLOURS = numpy.array(
+    [*(_PAPER + (_RGBA[:, :3] - _PAPER) * _RGBA[:, 3:] / 255).round(), (255, 255, 255)], numpy.uint8
+)
+"""The map's colours as the light page shows them, and then white."""
+BLANK = len(COLOURS)
+_WHITE = 255 - len(_COLOURS)
 """In a PNG's palette greys come first, from black, so that the edges of letters blend. The colours follow."""
+_BAR_GREY = 221
 
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _fonts = threading.local()  # a FreeType face must stay with one thread
@@ -64,6 +64,7 @@ class Canvas:
     height: float = 0
     _labels: list[_Label] = field(default_factory=list)
     _grids: list[_Grid] = field(default_factory=list)
+    _bars: list[tuple[int, int, int, int]] = field(default_factory=list)
 
     def label(
         self, text: str, x: float, y: float, direction: Literal["right", "left", "up"] = "right"
@@ -71,10 +72,12 @@ class Canvas:
         """The text lies in that direction from the point, which is halfway up its letters."""
         self._labels.append(_Label(_printable(text), x, y, direction))
 
-    def grid(self, values: numpy.ndarray, x: float, y: float, cell_width: float, cell_height: float) -> None:
-        """`values` [rows, columns] run from 0, blue, to 1, red."""
-        shades = (numpy.nan_to_num(values).clip(0, 1) * (_SHADES - 1)).round().astype(numpy.uint8)
-        self._grids.append(_Grid(shades, x, y, cell_width, cell_height))
+    def grid(self, shades: numpy.ndarray, x: float, y: float, cell_width: float, cell_height: float) -> None:
+        """`shades` [rows, columns] are indices into `COLOURS`, or `BLANK`."""
+        self._grids.append(_Grid(shades.astype(numpy.uint8), x, y, cell_width, cell_height))
+
+    def bar(self, x: float, y: float, width: float, height: float) -> None:
+        self._bars.append((round(x), round(y), round(x + width), round(y + height)))
 
     def svg(self) -> bytes:
         width, height = math.ceil(self.width), math.ceil(self.height)
@@ -84,6 +87,10 @@ class Canvas:
             f"<title>{escape(_printable(self.title))}</title>",
             f'<rect width="{width}" height="{height}" fill="#fff"/>',
             *map(_svg_grid, self._grids),
+            *(
+                f'<path fill="#{bytes([_BAR_GREY] * 3).hex()}" d="M{left} {top}H{right}V{bottom}H{left}z"/>'
+                for left, top, right, bottom in self._bars
+            ),
             *map(_svg_label, self._labels),
             "</svg>\n",
         ]
@@ -99,6 +106,8 @@ class Canvas:
             size = math.ceil(columns * grid.cell_width * scale), math.ceil(rows * grid.cell_height * scale)
             cells = Image.fromarray(grid.shades + (_WHITE + 1)).resize(size, Image.Resampling.NEAREST)
             image.paste(cells, (round(grid.x * scale), round(grid.y * scale)))
+        for left, top, right, bottom in numpy.multiply(self._bars, scale).round().astype(int).tolist():
+            image.paste(_BAR_GREY * _WHITE // 255, (left, top, right, bottom))
         font, pen = _font().font_variant(size=FONT_SIZE * scale), ImageDraw.Draw(image)
         for label in self._labels:
             x, y = round(label.x * scale), round(label.y * scale)

@@ -131,6 +131,7 @@ def _phrase_maps(model: Model, kind: str, items: Sequence[_Item]) -> list[Phrase
                 None if weights is None else weights[row, :, :, : len(tokens), : len(phrases)],
                 None if ppc is None else ppc[row, :, : len(tokens)],
                 None if gate is None else gate[row, :, : len(tokens)],
+                sentence.span,
             )
         )
     return maps
@@ -147,6 +148,7 @@ def _alignment_maps(model: Model, items: Sequence[_Item]) -> list[AlignmentMap]:
             _restored(vocabulary.decode(translation), sentence),
             _shown(map(vocabulary.target_piece, translation), sentence),
             rows[: len(translation), : len(job.source)],
+            sentence.span,
         )
         for (sentence, job, translation), rows in zip(items, weights.float().cpu().numpy(), strict=True)
     ]

@@ -7,16 +7,30 @@ from collections.abc import Iterator, Sequence
 from phraseattn.inference.attention.maps import Phrase
 
 _WORD_START, _END = "▁", "</s>"
+_END_LABEL = "⟨end⟩"
+_LONGEST_TOKEN, _LONGEST_PHRASE = 40, 80
 
 
 def token_labels(tokens: Sequence[str]) -> list[str]:
     """A dot before each piece that continues a word is easier to read than the marks of word starts."""
     labels = []
     for (text, part, parts), before in zip(_spelled(tokens), (_WORD_START, *tokens), strict=False):
+        text = _END_LABEL if text == _END else _shortened(text, _LONGEST_TOKEN)
         continues = before != _WORD_START and text[:1].isalnum() and part == 1
         label = f"·{text}" if continues else text.removeprefix(_WORD_START) or "␣"
         labels.append(f"{label} ({part}/{parts})" if parts > 1 else label)
     return labels
+
+
+def spelling(tokens: Sequence[str]) -> list[str]:
+    """What each token adds to the sentence, spaces included. A character belongs to its first byte."""
+    texts = (text if part == 1 else "" for text, part, _ in _spelled(tokens))
+    return [f" {_END_LABEL}" if text == _END else text.replace(_WORD_START, " ") for text in texts]
+
+
+def phrase_label(phrase: Phrase) -> str:
+    text = phrase.text.removesuffix(_END)
+    return _shortened(text, _LONGEST_PHRASE) + _END_LABEL * (text != phrase.text)
 
 
 def phrases_of(tokens: Sequence[str], size: int) -> list[Phrase]:
@@ -28,6 +42,10 @@ def phrases_of(tokens: Sequence[str], size: int) -> list[Phrase]:
         text = text.replace(_WORD_START, " ").replace(_END, f" {_END}").strip()
         phrases.append(Phrase(text, start, start + len(members)))
     return phrases
+
+
+def _shortened(label: str, most: int) -> str:
+    return label if len(label) <= most else label[: most - 1] + "…"
 
 
 def _spelled(tokens: Sequence[str]) -> Iterator[tuple[str, int, int]]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy
 
+from phraseattn.inference.segments import Span
 from phraseattn.model.config import NetworkConfig
 from phraseattn.model.errors import InputError
 
@@ -19,6 +20,8 @@ class Sentence:
     text: str
     shown: Mapping[str, str] = field(default_factory=dict)
     """The text that each placeholder stands for."""
+    span: Span = (0, 0)
+    """Where it stands in the text as sent, in code points. An aside's span lies inside its sentence's."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class PhraseMap:
     weights: numpy.ndarray | None  # [layers, iterations, tokens, phrases]
     ppc: numpy.ndarray | None  # [layers, tokens]
     gate: numpy.ndarray | None  # [layers, tokens]
+    span: Span = (0, 0)
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class AlignmentMap:
     translation: str
     target_tokens: list[str]
     weights: numpy.ndarray  # [target tokens, tokens]
+    span: Span = (0, 0)
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,14 @@ class AttentionMaps:
             self, sentences=sentences, layers=self.layers[layers], iterations=self.iterations[iterations]
         )
 
+    def only(self, sentence: int | None) -> "AttentionMaps":
+        """Keeps the sentence of this number, from 1."""
+        if sentence is None:
+            return self
+        if not 1 <= sentence <= (count := len(self.sentences)):
+            raise InputError(f"sentence must be from 1 to {count} for this text, not {sentence}.")
+        return replace(self, sentences=[self.sentences[sentence - 1]])
+
     def _place(self, name: str, number: int | None, numbers: tuple[int, ...]) -> slice:
         if number is None:
             return slice(None)
@@ -97,29 +110,3 @@ def kinds_of(config: NetworkConfig) -> tuple[str, ...]:
         "tokens": ("alignment", "gate"),
         "slots": ("phrase", "alignment", "gate"),
     }.get(config.phrases, KINDS)
-
-
-def to_json(maps: AttentionMaps, layer: int | None = None, iteration: int | None = None) -> dict[str, Any]:
-    maps = maps.select(layer, iteration)
-    reply: dict[str, Any] = {"model": maps.model, "kind": maps.kind}
-    if maps.layers:
-        reply["layers"] = list(maps.layers)
-    if maps.iterations:
-        reply |= {"iterations": list(maps.iterations), "weights_from": maps.weights_from}
-    return reply | {"sentences": [_sentence_json(sentence, maps.kind) for sentence in maps.sentences]}
-
-
-def _sentence_json(sentence: PhraseMap | AlignmentMap, kind: str) -> dict[str, Any]:
-    fields = {
-        "phrase": ("phrases", "weights", "gate", "ppc"),
-        "alignment": ("translation", "target_tokens", "weights"),
-        "ppc": ("phrases", "ppc"),
-        "gate": ("gate",),
-    }[kind]
-    reply = {name: getattr(sentence, name) for name in ("text", "tokens", *fields)}
-    for name, value in reply.items():
-        if isinstance(value, numpy.ndarray):
-            reply[name] = value.astype(float).round(6).tolist()
-        elif name == "phrases":
-            reply[name] = [dict(vars(phrase)) for phrase in value]
-    return reply

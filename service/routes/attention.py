@@ -43,7 +43,7 @@ async def attention(request: Request) -> Response:
             kind=asked.kind,
             model=asked.model,
             cancellation=cancellation,
-        )
+        ).only(asked.sentence)
         if asked.format == "json":
             return pydantic_core.to_json(to_json(maps, asked.layer, asked.iteration), inf_nan_mode="null")
         return service.in_worker(cancellation, draw, maps, asked.format, asked.layer, asked.iteration)

@@ -115,6 +115,7 @@ class AttentionRequest(_Request):
     format: Annotated[str, one_of(("json", "svg", "png"))] = "json"
     layer: int | None = Field(None, ge=1, description="An encoder layer's number, from 1.")
     iteration: int | None = Field(None, ge=1, description="A slot-attention iteration's number, from 1.")
+    sentence: int | None = Field(None, ge=1, description="A sentence's number in the text, from 1.")
     model: ModelName = None
 
 
@@ -162,8 +163,21 @@ class Phrase(BaseModel):
     end: int
 
 
+class Display(BaseModel):
+    """How the pictures and the web page show a sentence's map."""
+
+    rows: list[str]
+    columns: list[str]
+    even: float = Field(description="The weight that has no colour.")
+    layer: int | None = Field(description="The layer that is shown unless another is chosen.")
+    bounds: list[float] = Field(description="The weight at which each of the reply's colours begins.")
+    spelling: list[str] = Field(description="The text that each token adds to the sentence.")
+
+
 class SentenceAttention(BaseModel):
     text: str
+    span: list[int] = Field(description="Its start and end, in code points of the text as sent.")
+    display: Display
     tokens: list[str] = Field(description="The pieces that the encoder saw, the end mark included.")
     phrases: list[Phrase] = Field([], description="`start` and `end` index `tokens`.")
     weights: list[list[list[list[float]]]] | list[list[float]] = Field(
@@ -183,6 +197,7 @@ class AttentionReply(BaseModel):
     layers: list[int] = Field([], description="The numbers of the layers that the arrays hold.")
     iterations: list[int] = []
     weights_from: Literal["dsa", "cross-attention"] | None = None
+    colours: list[str] = Field(description="From blue through clear to red, as #RRGGBBAA.")
     sentences: list[SentenceAttention]
 
 

@@ -111,6 +111,11 @@ def test_a_sentences_map_is_the_same_among_many(maps_of, kind):
         numpy.testing.assert_allclose(found.weights, expected.weights, atol=1e-4)
 
 
+def test_a_sentence_that_is_not_there_is_refused(maps_of):
+    with pytest.raises(InputError, match="sentence must be from 1 to 2"):
+        maps_of(toy_model(), "gate").only(3)
+
+
 def test_an_unknown_kind_is_refused(maps_of):
     with pytest.raises(InputError, match="kind must be one of"):
         maps_of(toy_model(), "heads")

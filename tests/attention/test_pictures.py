@@ -10,12 +10,12 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from phraseattn.cli.main import app
-from phraseattn.inference.attention import AttentionMaps, canvas, draw
-from phraseattn.inference.attention.labels import phrases_of, token_labels
+from phraseattn.inference.attention import AttentionMaps, canvas, draw, to_json
+from phraseattn.inference.attention.labels import phrases_of, spelling, token_labels
 from phraseattn.inference.attention.maps import Phrase, PhraseMap
 from phraseattn.model.errors import InputError
 
-BLUE, RED = (59, 76, 192), (180, 4, 38)
+BLUE, RED = (153, 173, 230), (222, 52, 40)
 
 
 def maps_with(tokens, phrase="một hai", copies=1):
@@ -38,9 +38,26 @@ def pixels(maps):
 def test_the_svg_has_a_panel_for_each_iteration_and_its_labels_are_text():
     maps = maps_with(["▁Nguy", "ễn", "<0x24>", "</s>"])
     found = labels(draw(maps, "svg"))
-    assert found[3:7] == ["Nguy", "·ễn", "$", "</s>"]
-    assert found[7:] == [label for n in (1, 2, 3) for label in (f"Iteration {n}", "một hai", "cuối")]
-    assert labels(draw(maps, "svg", iteration=2))[7:] == ["Iteration 2", "một hai", "cuối"]
+    assert found[:4] == ["Slot attention, encoder layer 1 (toy)", "0%", "50%", "100%"]
+    assert found[4:8] == ["Nguy", "·ễn", "$", "⟨end⟩"]
+    assert found[8:] == [label for n in (1, 2, 3) for label in (f"Iteration {n}", "một hai", "cuối")]
+    assert labels(draw(maps, "svg", iteration=2))[8:] == ["Iteration 2", "một hai", "cuối"]
+
+
+def test_a_picture_and_the_json_open_on_the_layer_that_tells_tokens_apart_in_the_last_iteration():
+    weights = numpy.zeros((3, 2, 3, 2))  # [layers, iterations, tokens, phrases]
+    weights[..., 1] = 1
+    weights[0, 0, 0] = weights[2, 1, 0] = 1, 0
+    gate = numpy.array([[0.1] * 3, [0.2] * 3, [0.305, 0.4, 0.5]])
+    sentence = PhraseMap(
+        "", ["▁a", "▁b", "</s>"], [Phrase("a", 0, 1), Phrase("b", 1, 3)], weights, None, gate
+    )
+    maps = AttentionMaps("toy", "phrase", [sentence], (1, 2, 3), (1, 2), "dsa")
+    for iteration in (None, 1, 2):
+        assert to_json(maps, iteration=iteration)["sentences"][0]["display"]["layer"] == 3
+        assert draw(maps, "svg", iteration=iteration) == draw(maps, "svg", 3, iteration)
+    assert labels(draw(maps, "svg"))[-4:] == ["Gate", "31%", "40%", "50%"]
+    assert labels(draw(maps, "svg", layer=2))[-4:] == ["Gate", "20%", "20%", "20%"]
 
 
 def test_a_character_that_is_spelled_in_bytes_stays_legible():
@@ -54,8 +71,9 @@ def test_a_character_that_is_spelled_in_bytes_stays_legible():
         "Ấ (2/3)",
         "Ấ (3/3)",
         "?",
-        "</s>",
+        "⟨end⟩",
     ]
+    assert "".join(spelling(tokens)) == " Ý xẤ? ⟨end⟩"
     assert [phrase.text for phrase in phrases_of(tokens, 3)] == ["Ý", "xẤ", "Ấ? </s>"]
 
 
@@ -86,7 +104,9 @@ def test_every_vietnamese_letter_has_a_glyph_of_its_own():
 )
 def test_whatever_a_user_writes_stays_text(text, shown, recwarn):
     maps = maps_with([text, "</s>"], text)
-    assert labels(draw(maps, "svg")).count(shown or text) == 4
+    found = labels(draw(maps, "svg"))
+    assert found[4] == (shown or text)
+    assert [label[:39] for label in found].count(found[4][:39]) == 4
     assert pixels(maps).shape[1] < 2000
     assert not recwarn
 
@@ -117,6 +137,8 @@ def test_the_command_writes_a_picture_or_prints_json(tmp_path):
     reply = json.loads(attention("Thank you. Good night.", "--kind", "gate", "--layer", 2).stdout)
     assert [sentence["text"] for sentence in reply["sentences"]] == ["Thank you.", "Good night."]
     assert reply["layers"] == [2]
+    (second,) = json.loads(attention("Thank you. Good night.", "--sentence", 2).stdout)["sentences"]
+    assert second["text"] == "Good night."
 
 
 @pytest.mark.parametrize(
