@@ -275,12 +275,13 @@ def _search(
     return Search(request.routes[piece.source][piece.leg].model, batch)
 
 
-def sentences_of(text: str, task: Task) -> Iterator[Sentence]:
-    """What the model would read first of a plain text, in order."""
-    for line in layout.cut(Segment(text), False, False)[1]:
+def sentences_of(text: str, task: Task) -> Iterator[tuple[Sentence, Span]]:
+    """What the model would read first of a plain text, in order, and where each stands in the text."""
+    for (start, _), line in zip(*layout.cut(Segment(text), False, False), strict=True):
         prepared = prepare(line, task)
         sentences = (attempt.sentence for attempt in (*prepared.asides, *prepared.sentences))
-        yield from sorted(sentences, key=lambda sentence: sentence.plain.extent)
+        for sentence in sorted(sentences, key=lambda sentence: sentence.plain.extent):
+            yield sentence, (start + sentence.plain.extent[0], start + sentence.plain.extent[1])
 
 
 def finish(

@@ -155,9 +155,11 @@ class Translator:
         task = request.tasks(route[0].source)[0]
         sentences = [
             maps.Sentence(
-                one.shown.text, {name: one.line.text[slice(*span)] for name, span, *_ in one.placeholders}
+                one.shown.text,
+                {name: one.line.text[slice(*span)] for name, span, *_ in one.placeholders},
+                place,
             )
-            for one in pipeline.sentences_of(text, task)
+            for one, place in pipeline.sentences_of(text, task)
         ]
         if not sentences:
             raise InputError("The text has no words for the model to read; give a sentence.")

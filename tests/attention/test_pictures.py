@@ -137,8 +137,12 @@ def test_the_command_writes_a_picture_or_prints_json(tmp_path):
     reply = json.loads(attention("Thank you. Good night.", "--kind", "gate", "--layer", 2).stdout)
     assert [sentence["text"] for sentence in reply["sentences"]] == ["Thank you.", "Good night."]
     assert reply["layers"] == [2]
-    (second,) = json.loads(attention("Thank you. Good night.", "--sentence", 2).stdout)["sentences"]
-    assert second["text"] == "Good night."
+
+
+def test_a_sentence_knows_its_place_in_the_text_as_sent():
+    text = "😀 It’s a café (a small one).\r\n\n  We’re  here. Good night."
+    (sentence,) = json.loads(attention(text, "--kind", "gate", "--sentence", 3).stdout)["sentences"]
+    assert text[slice(*sentence["span"])] == "We’re  here."
 
 
 @pytest.mark.parametrize(
