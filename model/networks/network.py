@@ -50,6 +50,11 @@ class Trace:
     phrase_attention: list[Tensor] = field(default_factory=list)  # [B, H, S, K], or [B, H, S, S] on tokens
     gates: list[Tensor] = field(default_factory=list)  # [B, S], mean of features
     cross_attention: list[Tensor] = field(default_factory=list)  # [B, H, T, S]
+    last_layer: int | None = None  # where only the weights are wanted, the decoder may stop at this one's
+
+    @property
+    def complete(self) -> bool:
+        return len(self.cross_attention) == self.last_layer
 
 
 class Network(nn.Module, ABC):
@@ -81,9 +86,12 @@ class Network(nn.Module, ABC):
 
     def align(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
         """Weights [B, T - 1, S] over the source for each token of `target` after the start token."""
-        trace = Trace()
-        self.decode(self.encode(source, lengths), target, trace)
+        return self.align_to(self.encode(source, lengths), target)
+
+    def align_to(self, memory: Memory, target: Tensor) -> Tensor:
         layer = self.config.alignment_layer or max(1, (self.config.decoder_layers - 1) // 2)
+        trace = Trace(last_layer=layer)
+        self.decode(memory, target, trace)
         heads = [head - 1 for head in self.config.alignment_heads] or slice(None)
         # Early layers look at the source of the token that they take as input; late ones look ahead.
         return trace.cross_attention[layer - 1][:, heads, 1:].mean(1)

@@ -75,7 +75,7 @@ class DecoderLayer(Layer):
             y = self.phrase(y, self.phrase.norm(y), *phrases)
         record = trace.cross_attention if trace else None
         y = self.residual(y, self.cross_norm, lambda d: self.cross(d, *source, record))
-        return self.residual(y, self.ffn_norm, self.ffn)
+        return y if trace and trace.complete else self.residual(y, self.ffn_norm, self.ffn)
 
     def phrase_keys_values(self, phrases: Tensor) -> Tensor:
         """Transparent attention: this layer's own mixture of all encoder layers' phrases."""
@@ -153,6 +153,8 @@ class Transformer(Network):
             y = layer(y, (layer.cross.kv(memory.states), mask), phrases, None, trace)
             if trace and self.leads:
                 trace.cross_attention[-1] = trace.cross_attention[-1][:, :, 1:]
+            if trace and trace.complete:
+                break
         return self.decoder_norm(y[:, 1:] if self.leads else y)
 
     def logits(self, states: Tensor) -> Tensor:
