@@ -1,5 +1,6 @@
 """The search results, alignments and scores of recent sentences."""
 
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
@@ -8,6 +9,10 @@ from phraseattn.inference.decoding.jobs import Batch, Beams, Hypothesis, Job
 
 BYTES_PER_SENTENCE = 2048
 """Twice what an ordinary sentence takes. Long sentences, wide beams and alignments take more."""
+
+_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):  # a child must not inherit the lock from a thread that it does not have
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 class SentenceCache:
@@ -19,7 +24,6 @@ class SentenceCache:
         self.misses = 0
         self._bytes = 0
         self._entries: OrderedDict[tuple[str, bytes], bytes] = OrderedDict()
-        self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -34,7 +38,7 @@ class SentenceCache:
     def find(self, scope: str, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """The values of those keys that are here."""
         found = {}
-        with self._lock:
+        with _lock:
             for key in keys:
                 value = self._entries.get((scope, key))
                 if value is None:
@@ -46,7 +50,7 @@ class SentenceCache:
         return found
 
     def keep(self, scope: str, entries: Iterable[tuple[bytes, bytes]]) -> None:
-        with self._lock:
+        with _lock:
             for key, value in entries:
                 if (scope, key) not in self._entries:
                     self._entries[scope, key] = value

@@ -10,7 +10,7 @@ import numpy
 import torch
 
 from phraseattn.inference.cache import SentenceCache
-from phraseattn.inference.decoding.engine import Engine, Pair
+from phraseattn.inference.decoding.engine import Engine, Pair, lane_budget
 from phraseattn.inference.decoding.jobs import Batch, Beams, EngineSettings
 from phraseattn.inference.decoding.scheduler import Scheduler, Statistics, then
 from phraseattn.model.folder import Model
@@ -51,6 +51,9 @@ class Registry:
         self.models = {model.config.name: model for model in models}
         self.engines = {name: Engine(model, device, settings) for name, model in self.models.items()}
         self.device = next(iter(self.engines.values())).device
+        share = lane_budget(self.device) / len(models)  # now that all the weights are there
+        for engine in self.engines.values():
+            engine.fit(share)
         self.cache = SentenceCache(cache_size)
         self.scheduler = Scheduler()
 

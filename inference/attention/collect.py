@@ -21,7 +21,7 @@ from phraseattn.inference.attention.maps import (
     kinds_of,
 )
 from phraseattn.inference.decoding.engine import Engine
-from phraseattn.inference.decoding.jobs import Job
+from phraseattn.inference.decoding.jobs import Batch, Job
 from phraseattn.inference.decoding.scheduler import Scheduler
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
@@ -89,7 +89,7 @@ def _job(engine: Engine, sentence: Sentence, direction: Direction) -> Job:
         banned=tuple(token for mark, token in marks.items() if mark not in sentence.shown),
         required=tuple(token for mark, token in marks.items() if mark in sentence.shown),
     )
-    engine.check(job)
+    engine.check(Batch.of_jobs([job]))
     return job
 
 

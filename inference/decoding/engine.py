@@ -1,5 +1,8 @@
 """A model on a device, ready to search."""
 
+import logging
+import os
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,18 +11,30 @@ import torch
 from torch import Tensor
 
 from phraseattn.inference.decoding.backends.selection import choose_backend
-from phraseattn.inference.decoding.jobs import MOST_REQUIRED_TOKENS, EngineSettings, Job
+from phraseattn.inference.decoding.jobs import MOST_REQUIRED_TOKENS, Batch, EngineSettings
 from phraseattn.inference.decoding.lane import Lane
-from phraseattn.inference.decoding.search import BANNED, END, FREE, length_limit
+from phraseattn.inference.decoding.packing import JobTable
+from phraseattn.inference.decoding.search import BANNED, END, FREE
 from phraseattn.model.devices import choose_device
-from phraseattn.model.errors import ConfigError, InputError
+from phraseattn.model.errors import ConfigError, DeviceError, InputError
 from phraseattn.model.folder import Model
+
+logger = logging.getLogger(__name__)
 
 Pair = tuple[Sequence[int], Sequence[int]]
 """A source, and a target that begins with the start token."""
 
-DEFAULT_SENTENCES = {"cpu": 16, "cuda": 1024}
 DEFAULT_MEGABYTES = {"cpu": 512, "cuda": 8192}
+SHARE_FOR_LANES = 0.7
+"""Of a GPU's free memory. The rest is for the encoder's graphs, alignment and attention maps."""
+
+
+def lane_budget(device: torch.device) -> float:
+    """The bytes that the lanes of all models may take."""
+    if device.type != "cuda":
+        return numpy.inf
+    torch.cuda.empty_cache()
+    return SHARE_FOR_LANES * torch.cuda.mem_get_info(device)[0]
 
 
 class Engine:
@@ -38,39 +53,65 @@ class Engine:
         self._rules[model.vocabulary.end_id] = END
         with torch.inference_mode():
             self.backend, self.refused_backends = choose_backend(model, self._rules, self.settings)
-        self._lanes: dict[int, Lane[Any]] = {}
+        self.lanes: dict[int, Lane[Any]] = {}
         self._widths = sorted({1, self.settings.beam_size, self.settings.max_beam_size})
-        self.capacity = self._main_capacity()
+        self._process = os.getpid()
+        self.fit(lane_budget(self.device))
 
     @property
     def state_bytes(self) -> int:
-        """The most that the lanes' decoding state can take."""
-        return sum(self.backend.state_bytes(self._capacity(w, self.capacity) + 1, w) for w in self._widths)
+        """The most that the lanes can take."""
+        return self._bytes(self.capacity)
 
-    def check(self, job: Job) -> None:
+    def fit(self, budget: float) -> None:
+        """Sets `capacity`, the most sentences decoded at once, by the settings and this many bytes."""
+        megabytes = self.settings.cache_megabytes
+        if megabytes and self._bytes(1) > megabytes * 2**20:
+            needed = self._bytes(1) // 2**20 + 1
+            raise ConfigError(f"cache_megabytes is {megabytes}, but this model needs at least {needed}.")
+        budget = min(budget, (megabytes or DEFAULT_MEGABYTES[self.device.type]) * 2**20)
+        sizes = range(1, (self.settings.batch_sentences or self.backend.default_sentences) + 1)
+        self.capacity = max(1, bisect_right(sizes, budget, key=self._bytes))
+
+    def halve(self) -> bool:
+        """After running out of memory. Returns whether there was anything left to give up."""
+        largest = max((lane.capacity for lane in self.lanes.values()), default=0)
+        self.lanes = {width: lane for width, lane in self.lanes.items() if lane.busy}
+        if self.capacity == 1:
+            return False
+        self.capacity = max(1, min(self.capacity, 4 * largest or self.capacity) // 2)
+        logger.warning(
+            "%s ran out of memory, and now decodes %d at once", self.model.config.name, self.capacity
+        )
+        return True
+
+    def check(self, batch: Batch) -> JobTable:
         """Refuses a job before it can fail the batch that it would join."""
-        config, end = self.model.config.model, self.model.vocabulary.end_id
-        if not 1 <= len(job.source) <= config.max_length:
-            raise InputError(f"A source must have 1 to {config.max_length} tokens, not {len(job.source)}.")
-        if not 1 <= job.beam_size <= self._widths[-1]:
-            raise InputError(f"beam_size must be between 1 and {self._widths[-1]}, not {job.beam_size}.")
-        if not 0 <= job.length_penalty <= 10:
-            raise InputError(f"length_penalty must be between 0 and 10, not {job.length_penalty}.")
-        source_size = config.source_vocabulary_size or config.vocabulary_size
-        targets = (job.start, *job.banned, *job.required)
-        for tokens, size in ((job.source, source_size), (targets, config.vocabulary_size)):
-            if min(tokens) < 0 or max(tokens) >= size:
-                raise InputError(f"Token ids must be between 0 and {size - 1}.")
-        if end in targets[1:]:
+        if self.device.type == "cuda" and os.getpid() != self._process:
+            raise DeviceError("CUDA does not survive a fork; load the translator in the child process.")
+        jobs, config = JobTable(batch.records), self.model.config.model
+        longest = config.max_length
+        _within(jobs.lengths, 1, longest, f"A source must have 1 to {longest} tokens")
+        _within(jobs.beam_sizes, 1, self._widths[-1], f"beam_size must be between 1 and {self._widths[-1]}")
+        _within(jobs.penalties, 0, 10, "length_penalty must be between 0 and 10")
+        rows, ranks, listed = jobs.listed_tokens()
+        for tokens, size in (
+            (jobs.source_tokens(), config.source_vocabulary_size or config.vocabulary_size),
+            (numpy.concatenate([jobs.starts, listed]), config.vocabulary_size),
+        ):
+            _within(tokens, 0, size - 1, f"Token ids must be between 0 and {size - 1}")
+        if self.model.vocabulary.end_id in listed:
             raise InputError("The end mark can be neither banned nor required.")
-        if len(set(job.required)) != len(job.required) or len(job.required) > MOST_REQUIRED_TOKENS:
+        required = (rows * config.vocabulary_size + listed)[ranks >= 0].tolist()
+        if len(set(required)) != len(required) or jobs.required.max() > MOST_REQUIRED_TOKENS:
             raise InputError(f"Required tokens must all differ, and be at most {MOST_REQUIRED_TOKENS}.")
-        if job.max_length == 0 or length_limit(job, config.max_target_length) <= max(1, len(job.required)):
+        if (numpy.minimum(jobs.limits, config.max_target_length) <= numpy.maximum(1, jobs.required)).any():
             raise InputError("The length limit must leave room for a token, each required one and the end.")
+        return jobs
 
     def align(self, pairs: Sequence[Pair]) -> list[numpy.ndarray]:
         """For each pair, the weights [target tokens after the start, source tokens]."""
-        weights = self.model.network.align(*self._padded(pairs)).float().cpu().numpy()
+        weights = self.backend.align(self.model.network, *self._padded(pairs)).float().cpu().numpy()
         return [row[: len(t) - 1, : len(s)] for row, (s, t) in zip(weights, pairs, strict=True)]
 
     def score(self, pairs: Sequence[Pair]) -> list[numpy.ndarray]:
@@ -88,38 +129,52 @@ class Engine:
         sources, targets = zip(*pairs, strict=True)
         return padded(sources), torch.tensor([*map(len, sources)], device=self.device), padded(targets)
 
-    def lane_width(self, beam_size: int) -> int:
-        return next(width for width in self._widths if width >= beam_size)
+    def lane_widths(self, beam_sizes: numpy.ndarray) -> numpy.ndarray:
+        return numpy.array(self._widths)[numpy.searchsorted(self._widths, beam_sizes)]
 
-    def lane(self, width: int) -> Lane[Any]:
-        if width not in self._lanes:
-            end = self.model.vocabulary.end_id
-            self._lanes[width] = Lane(
-                self.backend, self._capacity(width, self.capacity), width, self._rules, end
-            )
-        return self._lanes[width]
+    def lane(self, width: int, sentences: int) -> Lane[Any]:
+        """The lane of this width, made anew if it is idle and does not suit this many sentences."""
+        if width not in self.lanes or not (self.lanes[width].busy or self.suits(width, sentences)):
+            self.lanes.pop(width, None)
+            if self.device.type == "cuda":
+                torch.cuda.empty_cache()  # or the memory of its graphs stays reserved
+            decoder = self.backend.new_decoder(self._slots(width, sentences), width, self._rules)
+            if width <= self.settings.beam_size:  # whoever asks for a wider beam wants all of it
+                decoder.margin = self.settings.prune_margin
+            self.lanes[width] = Lane(decoder, self.model.vocabulary.end_id)
+        return self.lanes[width]
+
+    def suits(self, width: int, sentences: int) -> bool:
+        """Whether the lane is large enough for this many sentences, and within the capacity."""
+        return (
+            self._slots(width, sentences) <= self.lanes[width].capacity <= self._limit(width, self.capacity)
+        )
 
     def warm_up(self) -> None:
-        """Allocates and captures what requests will need. Run it on the scheduler's thread."""
-        if self.device.type == "cuda":
-            for width in self._widths:
-                self.lane(width).warm_up()
-        else:
-            self.lane(self.settings.beam_size)
+        """Allocates and captures all that requests can need. Run it on the scheduler's thread."""
+        while True:
+            try:
+                for width in self._widths if self.device.type == "cuda" else [self.settings.beam_size]:
+                    self.lane(width, self._limit(width, self.capacity)).decoder.warm_up()
+                return
+            except torch.OutOfMemoryError:
+                if not self.halve():
+                    raise
 
-    def _capacity(self, width: int, main: int) -> int:
+    def _slots(self, width: int, sentences: int) -> int:
+        """A lane grows fourfold at a time, so one sentence does not take the memory of a thousand."""
+        return min(4 ** (((sentences - 1).bit_length() + 1) // 2 or 1), self._limit(width, self.capacity))
+
+    def _limit(self, width: int, capacity: int) -> int:
         """The lanes for other beam sizes get a quarter as many hypotheses as the main one."""
         usual = self.settings.beam_size
-        return main if width == usual else max(1, main * usual // (4 * width))
+        return capacity if width == usual else max(1, capacity * usual // (4 * width))
 
-    def _main_capacity(self) -> int:
-        megabytes = self.settings.cache_megabytes or DEFAULT_MEGABYTES[self.device.type]
-        for main in range(self.settings.batch_sentences or DEFAULT_SENTENCES[self.device.type], 0, -1):
-            needed = (
-                sum(self.backend.state_bytes(self._capacity(w, main) + 1, w) for w in self._widths) / 2**20
-            )
-            if needed <= megabytes:
-                return main
-        if self.settings.cache_megabytes is None:
-            return 1
-        raise ConfigError(f"cache_megabytes is {megabytes}, but this model needs at least {int(needed) + 1}.")
+    def _bytes(self, capacity: int) -> int:
+        return sum(self.backend.lane_bytes(self._limit(width, capacity), width) for width in self._widths)
+
+
+def _within(values: numpy.ndarray, lowest: int, highest: int, rule: str) -> None:
+    for extreme in (values.min(), values.max()):
+        if not lowest <= extreme <= highest:
+            raise InputError(f"{rule}, not {extreme}.")

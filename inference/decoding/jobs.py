@@ -37,7 +37,7 @@ class Job:
     required: tuple[int, ...] = ()
     """Different tokens that every result holds exactly once, in any order."""
     exact: bool = False
-    """Keeps every hypothesis, however far behind the best. So does requiring a token."""
+    """Turns pruning off, as a required token or another length penalty also does."""
 
 
 @dataclass(frozen=True)
@@ -159,14 +159,17 @@ class EngineSettings:
     """The beam size that most requests use, and that gets most of the memory."""
     max_beam_size: int = 16
     batch_sentences: int | None = None
-    """Sentences decoded at once; 16 on a CPU and 1024 on a GPU if unset."""
+    """Sentences decoded at once; if unset, 16 a core (at most 64) on a CPU and 1024 on a GPU."""
     cache_megabytes: int | None = None
     """A cap on one model's decoding state, which lowers `batch_sentences`; 512 or 8192 if unset."""
     path: Literal["auto", "reference"] = "auto"
     """`auto` takes the fastest backend that passes the check at load."""
+    prune_margin: float = 1.25
+    """The int8 backend drops a hypothesis this far behind the best in log-probability. 0 is exact."""
 
     def __post_init__(self) -> None:
         for name in ("beam_size", "max_beam_size", "batch_sentences", "cache_megabytes"):
             value = getattr(self, name)
             require(value is None or value >= 1, f"{name} must be at least 1, not {value}.")
+        require(self.prune_margin >= 0, f"prune_margin must be at least 0, not {self.prune_margin}.")
         require(self.path in ("auto", "reference"), f"path must be auto or reference, not {self.path!r}.")

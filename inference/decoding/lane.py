@@ -1,133 +1,119 @@
-"""Slots of one beam width, which sentences join and leave between steps."""
+"""The host's books on slots of one beam width, which sentences join and leave between rounds of steps."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Generic, TypeVar
 
 import numpy
-import torch
 
-from phraseattn.inference.decoding.backends.reference import Backend
-from phraseattn.inference.decoding.jobs import Hypothesis, Job
-from phraseattn.inference.decoding.search import BeamState
+from phraseattn.inference.decoding.backends.reference import Decoder
+from phraseattn.inference.decoding.packing import JobTable, pack_beams
+from phraseattn.inference.decoding.transfers import Download
 
-Key = TypeVar("Key", bound=Hashable)
+Key = TypeVar("Key")
 
 
 @dataclass
-class _Running(Generic[Key]):
-    key: Key
-    job: Job
-    first_step: int
+class Finished(Generic[Key]):
+    results: list[tuple[Key, bytes]] = field(default_factory=list)
+    """Each sentence's record for `Beams`, which is empty if no hypothesis had a finite score."""
+    source_tokens: int = 0
+    target_tokens: int = 0
 
 
 class Lane(Generic[Key]):
-    """All memory is allocated here. One spare slot, always done, pads a batch to a captured size."""
+    """On a GPU the host reads each round only after it has launched the next, so the device never waits."""
 
-    def __init__(self, backend: Backend, capacity: int, width: int, rules: numpy.ndarray, end: int) -> None:
-        config, device = backend.config, backend.device
-        self.backend, self.capacity, self.width = backend, capacity, width
-        self.running: dict[int, _Running[Key]] = {}
-        self._rules, self._end = rules, end
-        self._free = list(reversed(range(capacity)))
-        self._steps = 0
-        self._state = backend.new_state(capacity + 1, width)
-        self._beams = BeamState.allocate(capacity + 1, width, config.max_target_length, len(rules), device)
-        # Replayed work reads its inputs from fixed addresses.
-        self._batch = torch.full((capacity,), capacity, device=device)
-        self._batch_is_stale = True
-        self._longest_source = 1
-        self._arrivals = torch.zeros(capacity * (config.max_length + 2), dtype=torch.int64, device=device)
-        self._replay = backend.new_replayer()
+    def __init__(self, decoder: Decoder, end: int) -> None:
+        self.decoder, self.capacity, self._end = decoder, decoder.capacity, end
+        self.running: dict[int, Key] = {}
+        """By slot, oldest first."""
+        self._free = list(reversed(range(self.capacity)))
+        self._slots: numpy.ndarray | None = None
+        self._round = 0
+        self._first_rounds, self._lengths, self._limits = numpy.zeros((3, self.capacity), numpy.int64)
+        self._penalties = numpy.zeros(self.capacity, numpy.float32)
+        self._reads: deque[Callable[[Finished[Key]], None]] = deque()
+        self._leaving: deque[list[Key]] = deque()  # done, but their results are still on the way
 
     @property
     def free(self) -> int:
         return len(self._free)
 
-    def admit(self, arrivals: Sequence[tuple[Key, Job]]) -> None:
-        slots = []
-        for key, job in arrivals:
-            slots.append(self._free.pop())
-            self.running[slots[-1]] = _Running(key, job, self._steps)
-        self._batch_is_stale = True
-        self._beams.begin(slots, [job for _, job in arrivals], self._rules)
-        slots.sort(key=lambda slot: len(self.running[slot].job.source))
-        while slots:  # longest first, in groups of like length
-            span = self.backend.padded_span(
-                len(self.running[slots[-1]].job.source), self.backend.config.max_length
-            )
-            count = min(self.backend.encoder_batch(span), len(slots))
-            self._encode(slots[-count:], span)
-            del slots[-count:]
+    @property
+    def busy(self) -> bool:
+        return bool(self.running or self._reads)
 
-    def step(self) -> list[tuple[Key, list[Hypothesis]]]:
-        """Takes the backend's number of steps, then returns the sentences that are done."""
-        config = self.backend.config
-        if self._batch_is_stale:
-            padding = [self.capacity] * self.free
-            self._batch.copy_(torch.tensor([*self.running, *padding]))
-            self._batch_is_stale = False
-            self._longest_source = max(len(sentence.job.source) for sentence in self.running.values())
-        self._steps += self.backend.steps_per_round
-        oldest = next(iter(self.running.values()))
-        longest_target = min(self._steps - oldest.first_step, config.max_target_length)
-        for _ in range(self.backend.steps_per_round):
-            self._advance(len(self.running), self._longest_source, longest_target)
-        done = self._beams.done.tolist()  # the host's only wait for the device
-        slots = [slot for slot in self.running if done[slot]]
-        if not slots:
-            return []
-        sentences = [self.running[slot] for slot in slots]
-        results = self._beams.results(slots, [one.job for one in sentences], self._end, longest_target)
-        self.release(slots)
-        return [(sentence.key, found) for sentence, found in zip(sentences, results, strict=True)]
+    def admit(self, keys: Sequence[Key], records: Sequence[bytes]) -> None:
+        taken = [self._free.pop() for _ in keys]
+        self.running.update(zip(taken, keys, strict=True))
+        self._slots = None
+        slots, jobs = numpy.array(taken), JobTable(records)
+        self._first_rounds[slots], self._lengths[slots] = self._round, jobs.lengths
+        self._limits[slots] = jobs.limits.clip(max=self.decoder.config.max_target_length)
+        self._penalties[slots] = jobs.penalties
+        self.decoder.admit(slots, jobs)
+
+    def step(self) -> Finished[Key]:
+        """Launches one round, and returns the sentences whose results have arrived."""
+        backend, finished = self.decoder.backend, Finished[Key]()
+        earlier = len(self._reads)
+        if self.running:
+            if self._slots is None:
+                self._slots = numpy.fromiter(self.running, numpy.int64, len(self.running))
+            slots = self._slots
+            self._round += 1
+            steps = backend.steps_per_round * (self._round - int(self._first_rounds[slots[0]]))
+            longest_target = min(steps, self.decoder.config.max_target_length)
+            self.decoder.step(slots, int(self._lengths[slots].max()), longest_target)
+            self._reads.append(partial(self._read_round, self._round, self.decoder.final_lengths()))
+        while self._reads and (earlier > 0 or not (backend.runs_ahead and self.running)):
+            earlier -= 1
+            self._reads.popleft()(finished)
+        return finished
 
     def release(self, slots: Sequence[int]) -> None:
         for slot in slots:
             del self.running[slot]
         self._free.extend(slots)
-        self._batch_is_stale = True
+        self._slots = None
+
+    def empty(self) -> list[Key]:
+        """After a failure: gives up every sentence that has no result yet."""
+        keys = [*self.running.values(), *(key for keys in self._leaving for key in keys)]
+        self.release([*self.running])
+        self._reads.clear()
+        self._leaving.clear()
+        return keys
 
     def clear_free_slots(self) -> None:
-        """After a failure: a value that is not finite would reach the slot's next sentence, masked or not."""
-        for tensor in self._state.values():
-            tensor[:, [*self._free, self.capacity]] = 0
+        """A value that is not finite would reach the slot's next sentence, masked or not."""
+        self.decoder.clear(self._free)
 
-    def warm_up(self) -> None:
-        """Runs every shape on the spare slot, so that no request pays for compilation or capture."""
-        config = self.backend.config
-        sizes = {self.backend.padded_batch(size, self.capacity) for size in range(1, self.capacity + 1)}
-        spans = {
-            self.backend.padded_span(span, config.max_length) for span in range(1, config.max_length + 1)
-        }
-        self._batch.fill_(self.capacity)
-        self._batch_is_stale = True
-        for span in sorted(spans, reverse=True):  # largest first, so the others fit in its memory
-            for size in sorted(sizes, reverse=True):
-                if size <= self.backend.encoder_batch(span):
-                    self._encode([], span, size)
-        for size in sorted(sizes, reverse=True):
-            self._advance(size, config.max_length, config.max_target_length)
+    def _read_round(self, number: int, final_lengths: Download, _: Finished[Key]) -> None:
+        lengths = final_lengths()[0][: self.capacity]
+        # A slot that was filled after that round still shows its last sentence.
+        done = numpy.flatnonzero(lengths * (self._first_rounds < number)).tolist()
+        if done := [slot for slot in done if slot in self.running]:
+            slots = numpy.array(done)
+            found = self.decoder.hypotheses(slots, int(lengths[slots].max()))
+            columns = self._lengths[slots], self._limits[slots], self._penalties[slots]
+            self._reads.append(partial(self._read_results, found, *columns))
+            self._leaving.append([self.running[slot] for slot in done])
+            self.release(done)
 
-    def _encode(self, slots: Sequence[int], span: int, size: int | None = None) -> None:
-        size = self.backend.padded_batch(size or len(slots), self.capacity)
-        packed = numpy.zeros((2 + span) * size, numpy.int64)  # slots, lengths and tokens go in one copy
-        packed[:size], packed[size : 2 * size] = self.capacity, 1
-        for row, slot in enumerate(slots):
-            source, first = self.running[slot].job.source, 2 * size + row * span
-            packed[row], packed[size + row], packed[first : first + len(source)] = slot, len(source), source
-        arrivals = self._arrivals[: len(packed)].copy_(torch.from_numpy(packed))
-
-        def start() -> None:
-            where, lengths, tokens = arrivals.tensor_split([size, 2 * size])
-            self.backend.start(self._state, where, tokens.view(size, span), lengths)
-
-        self._replay(("encode", size, span), start)
-
-    def _advance(self, sentences: int, longest_source: int, longest_target: int) -> None:
-        size = self.backend.padded_batch(sentences, self.capacity)
-        spans = self.backend.step_spans(longest_source, longest_target)
-        self._replay(
-            ("step", size, *spans),
-            lambda: self.backend.step(self._state, self._beams, self._batch[:size], *spans),
-        )
+    def _read_results(
+        self,
+        found: Download,
+        lengths: numpy.ndarray,
+        limits: numpy.ndarray,
+        penalties: numpy.ndarray,
+        finished: Finished[Key],
+    ) -> None:
+        histories, scores = found()
+        records, tokens = pack_beams(histories, scores, self._end, limits, penalties)
+        finished.results += zip(self._leaving.popleft(), records, strict=True)
+        finished.source_tokens += int(lengths.sum())
+        finished.target_tokens += tokens

@@ -2,9 +2,11 @@
 
 import atexit
 import logging
+import os
 import queue
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, InvalidStateError
@@ -15,13 +17,14 @@ from typing import Any, TypeVar
 import torch
 
 from phraseattn.inference.decoding.engine import Engine
-from phraseattn.inference.decoding.jobs import JOB_HEADER, Batch, Beams, Hypothesis, Job
+from phraseattn.inference.decoding.jobs import Batch, Beams, Hypothesis, Job
 from phraseattn.inference.decoding.lane import Lane
 from phraseattn.model.errors import DeviceError
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 U = TypeVar("U")
+_CLOSED = "The translator was closed; load it again."
 
 
 @dataclass
@@ -42,9 +45,12 @@ class Statistics:
 @dataclass(eq=False)
 class _Ticket:
     engine: Engine
-    jobs: Sequence[Job]
-    future: Future[list[list[Hypothesis]]] = field(default_factory=Future)
-    results: dict[int, list[Hypothesis]] = field(default_factory=dict)
+    records: Sequence[bytes]
+    queues: dict[int, list[int]]
+    """The indices of its sentences for each lane width, the next one last."""
+    results: list[bytes]
+    left: int
+    future: Future[Beams] = field(default_factory=Future)
     waiting_since: float | None = field(default_factory=time.monotonic)
 
 
@@ -54,8 +60,9 @@ class _Call:
     future: Future[Any] = field(default_factory=Future)
 
 
+_Lane = Lane[tuple[_Ticket, int]]
 _Turns = deque[tuple[_Ticket, list[int]]]
-"""Requests in turn, each with the jobs that it has left, the next one last."""
+"""Requests in turn, each with the sentences that it has left, the next one last."""
 
 
 class Scheduler:
@@ -63,17 +70,25 @@ class Scheduler:
         self.statistics = Statistics()
         self.on_wait: Callable[[float], None] = lambda seconds: None
         """Told how long each submission waited for its first slot."""
+        self._stopped: str | None = None
+        self._turns: dict[tuple[Engine, int], _Turns] = {}
+        self._reset()
+        _schedulers.add(self)
+        atexit.register(self.close)  # a daemon thread caught inside PyTorch at exit aborts the process
+
+    def _reset(self) -> None:
+        """Also in a forked child, which has none of the parent's threads, and must not finish its work."""
+        for engine, width in self._turns:
+            if engine.device.type == "cpu":
+                engine.lanes.pop(width, None)
+        self._turns = {}
         self._inbox: queue.SimpleQueue[_Ticket | _Call | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
-        self._stopped: str | None = None
         self._calls: deque[_Call] = deque()
-        self._turns: dict[tuple[Engine, int], _Turns] = {}
-        self._lanes: dict[tuple[Engine, int], Lane[tuple[_Ticket, int]]] = {}
         self._unanswered: set[Future[Any]] = set()
+        self._abandoned: deque[_Ticket] = deque()
         self._busy_since: float | None = None
-        self._thread = threading.Thread(target=self._run, name="phraseattn-scheduler", daemon=True)
-        self._thread.start()
-        atexit.register(self.close)  # a daemon thread caught inside PyTorch at exit aborts the process
+        self._thread: threading.Thread | None = None
 
     @property
     def alive(self) -> bool:
@@ -85,25 +100,30 @@ class Scheduler:
         since = self._busy_since
         return 0.0 if since is None else time.monotonic() - since
 
-    def submit(self, engine: Engine, jobs: Sequence[Job]) -> Future[list[list[Hypothesis]]]:
-        """Each job's hypotheses, best first. Cancelling the future stops the work at the next step."""
-        for job in jobs:
-            engine.check(job)
-        ticket = _Ticket(engine, jobs)
-        if jobs:
-            self._send(ticket)
-        else:
-            ticket.future.set_result([])
+    def search(self, engine: Engine, batch: Batch) -> Future[Beams]:
+        """Cancelling the future stops the work at the next round."""
+        ticket = _Ticket(engine, batch.records, {}, [b""] * len(batch), len(batch))
+        if not batch:
+            ticket.future.set_result(Beams([]))
+            return ticket.future
+        jobs = engine.check(batch)
+        # Longest first: sentences of like length are encoded together, and the short ones fill the end.
+        order = jobs.lengths.argsort(kind="stable")
+        widths = engine.lane_widths(jobs.beam_sizes)[order]
+        ticket.queues = {width: order[widths == width].tolist() for width in set(widths.tolist())}
+        waiting = weakref.ref(ticket)  # a cycle would keep the results until a garbage collection
+
+        def drop_the_rest(_: Future[Beams]) -> None:
+            if (unfinished := waiting()) and unfinished.left:
+                self._abandoned.append(unfinished)
+
+        ticket.future.add_done_callback(drop_the_rest)
+        self._send(ticket)
         return ticket.future
 
-    def search(self, engine: Engine, batch: Batch) -> Future[Beams]:
-        jobs = []
-        for record in batch.records:
-            source, banned, _, start, beam_size, limit, _, penalty = JOB_HEADER.unpack_from(record)
-            tokens = tuple(memoryview(record)[JOB_HEADER.size :].cast("i"))
-            parts = tokens[source : source + banned], tokens[source + banned :]
-            jobs.append(Job(tokens[:source], start, beam_size, penalty, limit, *parts))
-        return then(self.submit(engine, jobs), Beams.of)
+    def submit(self, engine: Engine, jobs: Sequence[Job]) -> Future[list[list[Hypothesis]]]:
+        """As `search`, with each job's hypotheses as a list."""
+        return then(self.search(engine, Batch.of_jobs(jobs)), lambda beams: [*map(list, beams)])
 
     def call(self, function: Callable[[], T]) -> Future[T]:
         """Runs other device work between two steps, without gradients. Keep it short: all sentences wait."""
@@ -132,10 +152,12 @@ class Scheduler:
         return whole
 
     def close(self) -> None:
-        """Stops at the next step. Work that is left fails with a `DeviceError`."""
+        """Stops at the next round. Work that is left fails with a `DeviceError`."""
         atexit.unregister(self.close)
+        with self._lock:
+            self._stopped = self._stopped or _CLOSED
         self._inbox.put(None)
-        if threading.current_thread() is not self._thread:
+        if self._thread and self._thread is not threading.current_thread():
             self._thread.join(timeout=30)
 
     def _send(self, work: _Ticket | _Call) -> None:
@@ -143,11 +165,14 @@ class Scheduler:
             if self._stopped:
                 raise DeviceError(self._stopped)
             self._unanswered.add(work.future)
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._run, name="phraseattn-scheduler", daemon=True)
+                self._thread.start()
         work.future.add_done_callback(self._unanswered.discard)
         self._inbox.put(work)
 
     def _run(self) -> None:
-        reason = "The translator was closed; load it again."
+        reason = _CLOSED
         try:
             with torch.inference_mode():
                 while self._receive():
@@ -159,8 +184,9 @@ class Scheduler:
             self._stopped = reason
         for future in self._unanswered.copy():
             _fail(future, DeviceError(reason))
+        for engine, width in self._turns:
+            engine.lanes.pop(width, None)
         self._turns.clear()
-        self._lanes.clear()
 
     def _receive(self) -> bool:
         self._busy_since = None
@@ -171,29 +197,25 @@ class Scheduler:
             if isinstance(work, _Call):
                 self._calls.append(work)
             else:
-                self._enqueue(work)
+                for width, indices in work.queues.items():
+                    self._turns.setdefault((work.engine, width), deque()).append((work, indices))
         self._busy_since = time.monotonic()
         return True
-
-    def _enqueue(self, ticket: _Ticket) -> None:
-        # Longest first: sentences of like length are encoded together, and the short ones fill the end.
-        by_width: dict[int, list[int]] = {}
-        for index in sorted(range(len(ticket.jobs)), key=lambda index: len(ticket.jobs[index].source)):
-            by_width.setdefault(ticket.engine.lane_width(ticket.jobs[index].beam_size), []).append(index)
-        for width, indices in by_width.items():
-            self._turns.setdefault((ticket.engine, width), deque()).append((ticket, indices))
 
     def _round(self) -> None:
         if self._calls:
             self._answer(self._calls.popleft())
-        for key, turns in list(self._turns.items()):
-            self._serve(key, turns)
-            if not turns and not (key in self._lanes and self._lanes[key].running):
-                del self._turns[key]
-                self._lanes.pop(key, None)
-        waiting = (len(indices) for turns in self._turns.values() for _, indices in turns)
-        self.statistics.waiting_sentences = sum(waiting)
-        self.statistics.running_sentences = sum(len(lane.running) for lane in self._lanes.values())
+        abandoned = {self._abandoned.popleft() for _ in range(len(self._abandoned))}
+        waiting = running = 0
+        for (engine, width), turns in list(self._turns.items()):
+            self._serve(engine, width, turns, abandoned)
+            lane = engine.lanes.get(width)
+            if not turns and not (lane and lane.busy):
+                del self._turns[engine, width]
+            waiting += sum(len(left) for _, left in turns)
+            running += len(lane.running) if lane else 0
+            del lane  # or it would keep its memory while its successor is allocated
+        self.statistics.waiting_sentences, self.statistics.running_sentences = waiting, running
 
     def _answer(self, call: _Call) -> None:
         if call.future.set_running_or_notify_cancel():
@@ -204,65 +226,70 @@ class Scheduler:
             except Exception as error:
                 call.future.set_exception(error)
 
-    def _serve(self, key: tuple[Engine, int], turns: _Turns) -> None:
-        engine, width = key
+    def _serve(self, engine: Engine, width: int, turns: _Turns, abandoned: set[_Ticket]) -> None:
         try:
-            lane = self._lanes[key] = engine.lane(width)
-        except (RuntimeError, MemoryError) as error:
-            failure = self._failure(error)
-            while turns:
-                _fail(turns.pop()[0].future, failure)
-            return
-        try:
-            self._admit(lane, turns)
-            if lane.running:
-                self._step(lane)
+            if abandoned:
+                _drop(abandoned, turns, engine.lanes.get(width))
+            if waiting := sum(len(left) for _, left in turns):
+                self._admit(engine, width, turns, waiting)
+            if width in engine.lanes:
+                self._step(engine.lanes[width])
         except Exception as error:
-            failure = self._failure(error)
-            for sentence in lane.running.values():
-                _fail(sentence.key[0].future, failure)
-            lane.release(list(lane.running))
-            lane.clear_free_slots()  # if the device is lost for good this raises, and the worker stops
+            self._recover(engine, width, turns, error)
 
-    def _admit(self, lane: Lane[tuple[_Ticket, int]], turns: _Turns) -> None:
-        tickets = {sentence.key[0] for sentence in lane.running.values()} | {ticket for ticket, _ in turns}
-        if abandoned := {ticket for ticket in tickets if ticket.future.done()}:
-            lane.release([slot for slot, sentence in lane.running.items() if sentence.key[0] in abandoned])
-            kept = [turn for turn in turns if turn[0] not in abandoned]
-            turns.clear()
-            turns.extend(kept)
-        # The encoder is far cheaper on several sentences at once, so wait for a few slots to come free.
-        if not turns or lane.free < min(sum(len(left) for _, left in turns), max(1, lane.capacity // 4)):
+    def _admit(self, engine: Engine, width: int, turns: _Turns, waiting: int) -> None:
+        lane: _Lane = engine.lane(width, waiting)
+        # A lane of the wrong size is left to empty. The encoder is far cheaper on several sentences at once.
+        if not engine.suits(width, waiting) or lane.free < min(waiting, max(1, lane.capacity // 4)):
             return
-        arrivals: list[tuple[tuple[_Ticket, int], Job]] = []
-        while turns and len(arrivals) < lane.free:
+        keys: list[tuple[_Ticket, int]] = []
+        turn = max(1, lane.capacity // 32)
+        while turns and (room := lane.free - len(keys)):
             ticket, left = turns.popleft()
-            index = left.pop()
-            arrivals.append(((ticket, index), ticket.jobs[index]))
+            if ticket.future.done():
+                continue
+            keys += [(ticket, left.pop()) for _ in range(min(turn, room, len(left)))]
             if left:
                 turns.append((ticket, left))
             if ticket.waiting_since is not None:
                 self.on_wait(time.monotonic() - ticket.waiting_since)
                 ticket.waiting_since = None
-        lane.admit(arrivals)
+        if keys:
+            lane.admit(keys, [ticket.records[index] for ticket, index in keys])
 
-    def _step(self, lane: Lane[tuple[_Ticket, int]]) -> None:
+    def _step(self, lane: _Lane) -> None:
         statistics = self.statistics
-        statistics.filled_slots += len(lane.running)
-        statistics.offered_slots += lane.capacity
-        for (ticket, index), found in lane.step():
-            if not found:
+        if lane.running:
+            statistics.filled_slots += len(lane.running)
+            statistics.offered_slots += lane.capacity
+        finished = lane.step()
+        statistics.source_tokens += finished.source_tokens
+        statistics.target_tokens += finished.target_tokens
+        for (ticket, index), record in finished.results:
+            if not record:
                 statistics.failures += 1
                 _fail(ticket.future, DeviceError("The model gave no finite score; try the reference path."))
                 lane.clear_free_slots()
                 continue
             statistics.sentences += 1
-            statistics.source_tokens += len(ticket.jobs[index].source)
-            statistics.target_tokens += found[0].length
-            ticket.results[index] = found
-            if len(ticket.results) == len(ticket.jobs):
+            ticket.results[index] = record
+            ticket.left -= 1
+            if not ticket.left:
                 with suppress(InvalidStateError):  # cancelled meanwhile
-                    ticket.future.set_result([ticket.results[index] for index in range(len(ticket.jobs))])
+                    ticket.future.set_result(Beams(ticket.results))
+
+    def _recover(self, engine: Engine, width: int, turns: _Turns, error: Exception) -> None:
+        """Out of memory, the lane's sentences start again in a smaller one. Any other error fails them."""
+        lane: _Lane | None = engine.lanes.get(width)
+        keys = lane.empty() if lane else []
+        if isinstance(error, torch.OutOfMemoryError | MemoryError) and engine.halve():
+            turns.extendleft((ticket, [index]) for ticket, index in keys)
+            return
+        failure = self._failure(error)
+        for ticket, _ in keys or turns:
+            _fail(ticket.future, failure)
+        if lane:
+            lane.clear_free_slots()  # if the device is lost for good this raises, and the worker stops
 
     def _failure(self, error: Exception) -> DeviceError:
         self.statistics.failures += 1
@@ -270,6 +297,24 @@ class Scheduler:
         if isinstance(error, torch.OutOfMemoryError | MemoryError):
             return DeviceError("The device ran out of memory; try again, or lower cache_megabytes.")
         return DeviceError(f"The model failed with {type(error).__name__}; try again, and see the log.")
+
+
+def _drop(tickets: set[_Ticket], turns: _Turns, lane: _Lane | None) -> None:
+    kept = [turn for turn in turns if turn[0] not in tickets]
+    turns.clear()
+    turns.extend(kept)
+    if lane:
+        lane.release([slot for slot, (ticket, _) in lane.running.items() if ticket in tickets])
+
+
+def _after_fork() -> None:
+    for scheduler in _schedulers:
+        scheduler._reset()
+
+
+_schedulers: weakref.WeakSet[Scheduler] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def then(first: Future[T], finish: Callable[[T], U]) -> Future[U]:

@@ -8,14 +8,14 @@ Axes: N slots, B sentences in this step, W beam width, T target positions, V voc
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy
 import torch
 from torch import Tensor
 
-from phraseattn.inference.decoding.jobs import Hypothesis, Job
+from phraseattn.inference.decoding.packing import JobTable
+from phraseattn.inference.decoding.transfers import upload
 from phraseattn.model.networks.network import Cursor
 
 # Each token has a rule, and each hypothesis a mask with one bit for every rule that it may use next.
@@ -30,6 +30,7 @@ class BeamState:
     source_lengths: Tensor  # [N]
     positions: Tensor  # [N]
     done: Tensor  # [N], 0 or 1
+    margins: Tensor  # [N] float32, for a backend that prunes; inf for the exact search
     scores: Tensor  # [N, W] float32, log-probability so far; -inf for an empty place
     ended: Tensor  # [N, W], 0 or 1
     tokens: Tensor  # [N, W], the next step's input
@@ -50,6 +51,7 @@ class BeamState:
             source_lengths=filled(1),
             positions=filled(0),
             done=filled(1),
+            margins=filled(math.inf, dtype=torch.float32),
             scores=filled(0, width, dtype=torch.float32),
             ended=filled(1, width),
             tokens=filled(0, width),
@@ -59,28 +61,28 @@ class BeamState:
             ancestors=filled(0, width, length) + torch.arange(width, device=device)[:, None],
         )
 
-    def begin(self, slots: Sequence[int], jobs: Sequence[Job], common_rules: numpy.ndarray) -> None:
+    def begin(self, slots: numpy.ndarray, jobs: JobTable, common_rules: Tensor, margin: float) -> None:
         """`common_rules` [V] marks the end token and those that no translation holds."""
         device, (_, width, length) = self.scores.device, self.history.shape
-        rules = numpy.tile(common_rules, (len(jobs), 1))
-        numbers = []
-        for slot, job, own_rules in zip(slots, jobs, rules, strict=True):
-            required = len(job.required)
-            own_rules[list(job.banned)] = BANNED
-            own_rules[list(job.required)] = range(FIRST_REQUIRED, FIRST_REQUIRED + required)
-            owed = (2**required - 1) << FIRST_REQUIRED
-            room = length_limit(job, length) - 1 - required
-            numbers.append((slot, len(job.source), job.start, job.beam_size, owed, room))
-        index, lengths, starts, sizes, owing, rooms = torch.tensor(numbers, device=device).unbind(1)
+        owed = ((1 << jobs.required) - 1) << FIRST_REQUIRED
+        room = jobs.limits.clip(max=length) - 1 - jobs.required
+        columns = slots, jobs.lengths, jobs.starts, jobs.beam_sizes, jobs.exact, owed, room
+        rows, ranks, tokens = jobs.listed_tokens()
+        listed = (
+            slots[rows] * len(common_rules) + tokens,
+            numpy.where(ranks < 0, BANNED, FIRST_REQUIRED + ranks),
+        )
+        parts = upload(numpy.concatenate([*columns, *listed]), device).split([*map(len, columns + listed)])
+        index, lengths, starts, sizes, exact, owing, rooms, where, own_rules = parts
         places = torch.arange(width, device=device)
-        self.rules[index] = torch.from_numpy(rules).to(device)
+        self.rules[index] = common_rules
+        self.rules.view(-1)[where] = own_rules.to(torch.uint8)
         self.source_lengths[index] = lengths
         self.positions.index_fill_(0, index, 0)
         self.done.index_fill_(0, index, 0)
+        self.margins[index] = torch.where(exact > 0, math.inf, margin or math.inf)
         self.scores[index] = torch.where(places == 0, 0.0, -math.inf)
-        self.ended[index] = (
-            places >= sizes[:, None]
-        ).long()  # a narrower beam has places taken from the start
+        self.ended[index] = (places >= sizes[:, None]).long()  # a narrower beam starts with places taken
         self.tokens[index] = starts[:, None]
         self.owed[index] = owing[:, None]
         self.room[index] = rooms[:, None]
@@ -90,29 +92,6 @@ class BeamState:
         parts = (self.source_lengths, self.positions, self.tokens, self.ancestors[..., :target_span])
         lengths, positions, tokens, ancestors = (part[slots] for part in parts)
         return Cursor(slots, lengths, positions, tokens, ancestors, source_span, target_span)
-
-    def results(
-        self, slots: Sequence[int], jobs: Sequence[Job], end: int, span: int
-    ) -> list[list[Hypothesis]]:
-        """The hypotheses of sentences that are done, best first. None is longer than `span`."""
-        index = torch.tensor(slots, device=self.scores.device)
-        histories, scores = self.history[index, :, :span].cpu().numpy(), self.scores[index].tolist()
-        counts = (histories == end).argmax(2).tolist()
-        results = []
-        for row, job in enumerate(jobs):
-            limit = length_limit(job, self.history.shape[2])
-            found = [
-                Hypothesis(tuple(histories[row, place, :count].tolist()), score, count + 1 == limit)
-                for place, (count, score) in enumerate(zip(counts[row], scores[row], strict=True))
-                if score > -math.inf
-            ]
-            found.sort(key=lambda result: -result.log_probability / result.length**job.length_penalty)
-            results.append(found)
-        return results
-
-
-def length_limit(job: Job, model_limit: int) -> int:
-    return min(job.max_length or 2 * len(job.source) + 10 + len(job.required), model_limit)
 
 
 def top_tokens(logits: Tensor, beams: BeamState, slots: Tensor) -> tuple[Tensor, Tensor]:

@@ -7,13 +7,13 @@ import json
 import sys
 from types import SimpleNamespace
 
+import numpy
 import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
-from phraseattn.inference.decoding.backends.cuda.kernels import TritonKernels
-from phraseattn.inference.decoding.backends.fused import FusedBackend
-from phraseattn.inference.decoding.search import BeamState
+from phraseattn.inference.decoding.backends.cuda import TritonBackend
+from phraseattn.inference.decoding.backends.reference import Decoder
 from phraseattn.model.folder import load_model
 
 
@@ -36,12 +36,11 @@ def main(model, capability):
         return launch
 
     triton.JITFunction.__getitem__ = compile_only
-    backend = FusedBackend(load_model(model).network, TritonKernels())
-    backend.state_dtype, config = torch.float16, backend.config
-    state, slots = backend.new_state(40, 5), torch.arange(40)
-    beams = BeamState.allocate(40, 5, config.max_target_length, config.vocabulary_size, backend.device)
-    backend.start(state, slots[:1], torch.ones(1, 16, dtype=torch.int64), torch.tensor([9]))
-    backend.step(state, beams, slots, 0, 0)
+    backend = TritonBackend(load_model(model).network)
+    decoder = Decoder(backend, 40, 5, numpy.zeros(backend.config.vocabulary_size, numpy.uint8))
+    slots = torch.arange(40)
+    backend.start(decoder.state, slots[:1], torch.ones(1, 16, dtype=torch.int64), torch.tensor([9]))
+    backend.step(decoder.state, decoder.beams, slots, (0, 0))
     print(json.dumps(shared_bytes))
 
 

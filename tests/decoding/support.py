@@ -1,29 +1,61 @@
+import os
 import random
+import shutil
 
+import numpy
 import pytest
 import torch
 
-from phraseattn.inference.decoding.backends.cpu.kernels import CpuKernels
-from phraseattn.inference.decoding.backends.cpu.library import BUILDS, supported_builds
-from phraseattn.inference.decoding.jobs import Job
+from phraseattn.inference.decoding.backends.cpu.library import supported_builds
+from phraseattn.inference.decoding.jobs import Batch, Job
+from phraseattn.inference.decoding.packing import JobTable
+from phraseattn.inference.decoding.search import BANNED, END, FREE, BeamState
+from phraseattn.model.networks.network import length_mask
 
-TWINS = [*BUILDS, "triton-interpreter", pytest.param("triton", marks=pytest.mark.cuda)]
+needs_compiled_kernels = pytest.mark.skipif(
+    not (supported_builds() and shutil.which("gcc")),
+    reason="needs gcc" if supported_builds() else "needs x86-64 with AVX2",
+)
+linear_case = pytest.mark.parametrize(
+    ("rows", "width", "outputs", "options"),
+    [
+        (1, 6, 3, ""),
+        (7, 150, 70, "norm relu"),
+        (3, 30, 130, "beside sigmoid"),
+        (14, 64, 64, "swish residual"),
+        (163, 38, 135, "norm gelu residual"),
+        (170, 34, 20, "beside"),
+    ],
+)
 
 
-def twin_kernels(name):
-    """The kernels, and the device of their tensors."""
-    if name in BUILDS:
-        if name not in supported_builds():
-            pytest.skip(f"this processor cannot run the {name} kernels")
-        return CpuKernels(name), "cpu"
+def triton_device():
+    """Where Triton's kernels run: on the GPU, or else in its interpreter."""
     pytest.importorskip("triton")
-    from phraseattn.inference.decoding.backends.cuda.kernels import TritonKernels
+    return "cpu" if os.environ.get("TRITON_INTERPRET") == "1" else "cuda"
 
-    if name == "triton":
-        return TritonKernels(), "cuda"
-    if torch.cuda.is_available():
-        pytest.skip("the kernels run on the GPU instead")
-    return TritonKernels(), "cpu"
+
+def assert_near(found, expected, error=2e-3):
+    assert found.shape == expected.shape
+    assert (found.float() - expected).norm() <= error * expected.float().norm()
+    assert (found.float() - expected).abs().max() <= 4 * error * expected.abs().max()
+
+
+def begun(jobs, slots, width, length, vocabulary, margin=0.0):
+    """The search's state at its start. Token 0 is banned and 2 is the end."""
+    rules = torch.tensor([BANNED, FREE, END] + [FREE] * (vocabulary - 3), dtype=torch.uint8)
+    beams = BeamState.allocate(len(jobs) + 2, width, length, vocabulary, torch.device("cpu"))
+    beams.begin(numpy.array(slots), JobTable(Batch.of_jobs(jobs).records), rules, margin)
+    return beams
+
+
+def history_case(width, places, has_lead):
+    beams, slots = BeamState.allocate(4, places, 41, 5, torch.device("cpu")), torch.tensor([3, 0, 1])
+    beams.positions[:], beams.done[:], beams.ended[:] = torch.tensor([0, 40, 2, 7]), 0, 0
+    before = length_mask(beams.positions, 41)[:, None]
+    beams.ancestors[:] = torch.randint(places, (4, places, 41)).where(before, torch.arange(places)[:, None])
+    qkv, cache = torch.randn(3, places, 3 * width), torch.randn(4, 41, places, 2 * width).half()
+    return qkv, cache, beams, slots, torch.randn(4, 1, 2 * width).half() if has_lead else None
 
 
 def random_jobs(model, count, seed=0, longest=40, **options):

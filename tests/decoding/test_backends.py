@@ -18,11 +18,10 @@ from phraseattn.inference.decoding.engine import Engine
 from phraseattn.inference.decoding.jobs import EngineSettings
 from phraseattn.model.errors import DeviceError
 from phraseattn.model.folder import load_model
-from tests.decoding.support import random_jobs, rescore, twin_kernels
+from tests.decoding.support import needs_compiled_kernels, random_jobs, rescore, triton_device
 from tests.toy import ARCHITECTURES, toy_model
 
-FUSED = ["transformer", "phraseattn", "no-phrase", "ppc", "post-norm"]
-needs_native = pytest.mark.skipif(not library.supported_builds(), reason="needs x86-64 with AVX2")
+FUSED = ["transformer", "phraseattn", "no-phrase", "ppc", "post-norm", "m2m100"]
 
 
 def offer(monkeypatch, build):
@@ -47,29 +46,43 @@ def test_the_fused_network_is_the_reference_network(monkeypatch, scheduler, arch
     assert_scores_hold(scheduler, engine, random_jobs(model, 5), 1e-4)
 
 
-@needs_native
+@needs_compiled_kernels
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("architecture", FUSED)
 def test_the_int8_backend_is_near_the_reference_and_blind_to_neighbours(scheduler, architecture, threads):
     before = torch.get_num_threads()
     scheduler.call(lambda: torch.set_num_threads(threads)).result()
     try:
-        engine = Engine(toy_model(architecture, width=90, heads=3), "cpu", EngineSettings(batch_sentences=5))
+        engine = Engine(toy_model(architecture, width=90, heads=3), "cpu", EngineSettings(batch_sentences=20))
         assert engine.backend.name.startswith("int8-")
-        jobs = random_jobs(engine.model, 8, longest=64) + random_jobs(engine.model, 2, beam_size=7)
+        jobs = random_jobs(engine.model, 8, longest=64, exact=True) + random_jobs(
+            engine.model, 2, beam_size=7
+        )
         assert_scores_hold(scheduler, engine, jobs, 0.15)
+        jobs += random_jobs(engine.model, 40, seed=1)  # pruned, and enough for threads to work apart
         alone = [scheduler.submit(engine, [job]).result()[0] for job in jobs]
         assert scheduler.submit(engine, jobs).result() == alone  # to the last bit
     finally:
         torch.set_num_threads(before)
 
 
-@needs_native
+@needs_compiled_kernels
+@pytest.mark.parametrize("architecture", ["phraseattn", "m2m100"])
+def test_alignment_with_the_int8_encoder_is_near_the_reference(architecture):
+    model = toy_model(architecture)
+    pairs = [(job.source, (job.start, *job.source)) for job in random_jobs(model, 30, longest=64)]
+    found, expected = (
+        Engine(model, "cpu", EngineSettings(path=p)).align(pairs) for p in ("auto", "reference")
+    )
+    assert all(abs(one - other).max() < 0.02 for one, other in zip(found, expected, strict=True))
+
+
+@needs_compiled_kernels
 def test_the_shipped_model_passes_the_check_at_load():
     assert Engine(load_model("en-vi"), "cpu").backend.name == f"int8-{library.supported_builds()[0]}"
 
 
-@needs_native
+@needs_compiled_kernels
 def test_a_backend_with_a_wrong_kernel_is_refused(monkeypatch, scheduler, caplog):
     monkeypatch.setattr(CpuKernels, "gate", lambda self, alpha, h, x: h)
     engine = Engine(toy_model(), "cpu")
@@ -79,7 +92,7 @@ def test_a_backend_with_a_wrong_kernel_is_refused(monkeypatch, scheduler, caplog
     assert len(scheduler.submit(engine, random_jobs(engine.model, 1)).result()[0]) == 5
 
 
-@needs_native
+@needs_compiled_kernels
 def test_without_a_build_of_these_sources_the_reference_serves(monkeypatch):
     monkeypatch.setattr(library, "source_digest", lambda: "changed")
     engine = Engine(toy_model(), "cpu")
@@ -119,26 +132,66 @@ def rehearse_graphs(device):
         with Capturable():
             captured.setdefault(key, work)()
 
+    replay.captured = captured
     return replay
 
 
-@pytest.mark.parametrize("architecture", ["phraseattn", "slot-attention", "learning-phrase", "rnnsearch"])
+@pytest.mark.parametrize(
+    "architecture", ["phraseattn", "slot-attention", "learning-phrase", "rnnsearch", "t5"]
+)
 def test_the_graph_backend_rehearsed_on_a_cpu(monkeypatch, scheduler, architecture):
     monkeypatch.setattr(cuda, "GraphReplayer", rehearse_graphs)
     offer(monkeypatch, cuda.GraphBackend)
     engine = Engine(toy_model(architecture), "cpu", EngineSettings(batch_sentences=5))
-    scheduler.call(engine.lane(5).warm_up).result()
-    assert_scores_hold(scheduler, engine, random_jobs(engine.model, 7), 0.02)
+    scheduler.call(engine.warm_up).result()
+    captured = engine.lanes[5].decoder._replay.captured
+    shapes = len(captured)
+    jobs = random_jobs(engine.model, 9) + random_jobs(engine.model, 1, max_length=40)
+    assert_scores_hold(scheduler, engine, jobs, 0.1 if architecture == "t5" else 0.02)
+    assert len(captured) == shapes
 
 
-def test_the_triton_backend_in_the_interpreter(monkeypatch, scheduler):
-    twin_kernels("triton-interpreter")
+@pytest.mark.parametrize(("architecture", "cublas"), [("phraseattn", False), ("m2m100", True)])
+def test_the_triton_backend_in_the_interpreter(monkeypatch, scheduler, architecture, cublas):
+    if triton_device() == "cuda":
+        pytest.skip("the kernels run on the GPU instead")
     monkeypatch.setattr(cuda, "GraphReplayer", lambda device: lambda key, work: work())
     monkeypatch.setattr(cuda.TritonBackend, "steps_per_round", 2)
-    model = toy_model(encoder_layers=1, decoder_layers=1, iterations=1, max_length=8)
+    model = toy_model(architecture, encoder_layers=1, decoder_layers=1, iterations=1, max_length=8)
     engine = Engine(model, "cpu", EngineSettings(beam_size=2, batch_sentences=2, path="reference"))
     engine.backend = cuda.TritonBackend(model.network)
+    engine.backend.triton.uses_cublas = [cublas, cublas]
     assert_scores_hold(scheduler, engine, random_jobs(model, 3, longest=8, beam_size=2, max_length=4), 0.02)
+
+
+@pytest.mark.parametrize(("capability", "expected"), [((7, 5), [True, True]), ((9, 0), [False, True])])
+def test_the_faster_products_are_chosen_and_an_old_card_gets_cublas(monkeypatch, capability, expected):
+    triton_device()
+    backend = cuda.TritonBackend(toy_model().network)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
+    backend._time_round = lambda idle: 1 if backend.triton.uses_cublas[idle > 0] == (idle > 0) else 2
+    backend.choose_products()
+    assert backend.triton.uses_cublas == expected
+
+
+def test_the_check_at_load_runs_the_kernels_of_a_large_batch(monkeypatch):
+    class WrongWithManyRows(Kernels):
+        dtype = torch.float16
+
+        def linear(self, x, *arguments, **options):
+            return super().linear(x, *arguments, **options) * (1 + (x[..., 0].numel() > cuda.FEW_ROWS))
+
+    def build(network):
+        backend = cuda.TritonBackend.__new__(cuda.TritonBackend)
+        fused.FusedBackend.__init__(backend, network, WrongWithManyRows())
+        return backend
+
+    monkeypatch.setattr(cuda, "GraphReplayer", rehearse_graphs)
+    offer(monkeypatch, build)
+    model = toy_model("transformer", encoder_layers=1, decoder_layers=1, max_length=8)
+    assert (
+        "from the reference's" in Engine(model, "cpu", EngineSettings(beam_size=2)).refused_backends["tried"]
+    )
 
 
 def test_the_triton_kernels_compile_for_a_gpu():
@@ -158,7 +211,18 @@ def test_on_a_gpu_the_fastest_backend_serves(scheduler, architecture):
     assert engine.backend.name == ("cuda-triton" if can_fuse(engine.model.network) else "cuda-graphs")
     scheduler.call(engine.warm_up).result()
     jobs = [job for size in (1, 3, 5, 16) for job in random_jobs(engine.model, 40, size, 64, beam_size=size)]
-    assert_scores_hold(scheduler, engine, jobs, 0.03)
+    assert_scores_hold(scheduler, engine, jobs, 0.1 if architecture == "t5" else 0.03)
+
+
+@pytest.mark.cuda
+def test_on_a_gpu_the_host_waits_only_for_its_own_events(scheduler):
+    engine = Engine(toy_model(width=96, heads=3), "cuda", EngineSettings(batch_sentences=8))
+    scheduler.call(engine.warm_up).result()
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        assert len(scheduler.submit(engine, random_jobs(engine.model, 40)).result()) == 40
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
 
 
 @pytest.mark.cuda

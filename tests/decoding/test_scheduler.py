@@ -1,4 +1,8 @@
+import os
+import subprocess
+import sys
 import threading
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -70,18 +74,67 @@ def test_one_scheduler_serves_several_models(scheduler, engine):
     assert alone[0] != alone[1]
 
 
-@pytest.mark.parametrize("stage", ["new_state", "start", "step"])
-def test_running_out_of_memory_costs_only_the_requests_in_flight(monkeypatch, scheduler, engine, stage):
+@pytest.mark.parametrize("stage", ["zeros", "start", "step"])
+def test_running_out_of_memory_halves_the_batch_and_loses_nothing(monkeypatch, scheduler, engine, stage):
     fail_once(monkeypatch, engine.backend, stage, torch.OutOfMemoryError("CUDA out of memory"))
+    jobs = random_jobs(engine.model, 7)
+    first, second = ([found[0].tokens for found in scheduler.submit(engine, jobs).result(60)] for _ in "12")
+    assert first == second
+    assert engine.capacity == engine.lanes[5].capacity == 2
+
+
+@pytest.mark.parametrize("stage", ["zeros", "step"])
+def test_with_no_memory_for_one_sentence_the_request_fails(monkeypatch, scheduler, engine, stage):
+    with monkeypatch.context() as patch:
+        patch.setattr(engine.backend, stage, Mock(side_effect=torch.OutOfMemoryError))
+        with pytest.raises(DeviceError, match="out of memory"):
+            scheduler.submit(engine, random_jobs(engine.model, 5)).result(60)
+    assert len(scheduler.submit(engine, random_jobs(engine.model, 2)).result(60)) == 2
+
+
+def test_another_error_costs_only_the_requests_in_flight(monkeypatch, scheduler, engine):
+    fail_once(monkeypatch, engine.backend, "step", RuntimeError())
     go = hold(scheduler)
     futures = [scheduler.submit(engine, [job]) for job in random_jobs(engine.model, 5)]
     go.set()
-    with pytest.raises(DeviceError, match="out of memory"):
-        futures[0].result(60)
-    if stage != "new_state":
-        assert len(futures[4].result(60)[0]) == 5  # it was still waiting for a slot
-    assert len(scheduler.submit(engine, random_jobs(engine.model, 6)).result(60)) == 6
-    assert scheduler.alive
+    assert [bool(future.exception(60)) for future in futures] == [True] * 4 + [False]
+
+
+def test_a_lane_grows_with_the_work(scheduler):
+    engine, sizes = Engine(toy_model(), "cpu", EngineSettings(batch_sentences=40, path="reference")), []
+    for count in (1, 9, 50, 1):
+        scheduler.submit(engine, random_jobs(engine.model, count, max_length=2)).result(60)
+        sizes.append(engine.lanes[5].capacity)
+    assert sizes == [4, 16, 40, 40]
+
+
+@pytest.mark.parametrize("cancelled", [0, 3])
+def test_launching_a_round_ahead_changes_no_result(scheduler, engine, cancelled):
+    jobs = random_jobs(engine.model, 14)
+    expected = [found[0].tokens for found in scheduler.submit(engine, jobs).result(60)]
+    engine.backend.runs_ahead, engine.backend.steps_per_round = True, 2
+    doomed = [scheduler.submit(engine, jobs) for _ in range(cancelled)]
+    futures = [scheduler.submit(engine, [job]) for job in jobs]
+    for future, other in zip(futures[::4], doomed, strict=False):
+        future.add_done_callback(lambda _, other=other: other.cancel())
+    assert [future.result(60)[0][0].tokens for future in futures] == expected
+
+
+def test_a_forked_child_searches_too():
+    program = """
+import os, sys
+from phraseattn.inference.decoding.jobs import Batch
+from phraseattn.inference.registry import Registry
+from tests.toy import toy_model
+registry = Registry([toy_model()], "cpu", cache_size=10)
+search = lambda count, length: registry.search("toy", Batch.of([[20] * length] * count, 4, 5, 1.0))
+search(1, 2).result()
+parents = [search(1, length) for length in range(3, 60)]
+if os.fork() == 0:
+    sys.exit(len(search(3, 61).result(30)) != 3)
+assert os.wait()[1] == 0 and all(future.result(30) for future in parents)
+"""
+    subprocess.run([sys.executable, "-c", program], env=os.environ | {"OMP_NUM_THREADS": "2"}, check=True)
 
 
 def test_a_sentence_whose_scores_are_not_finite_fails_alone(scheduler, engine):

@@ -9,13 +9,12 @@ from phraseattn.inference.decoding.search import BeamState
 from phraseattn.model.networks.layers import Attention, FeedForward
 from phraseattn.model.networks.network import Network, State
 from phraseattn.model.networks.phrases import DynamicSlotAttention, PhraseBlock, PrimaryPhraseCapsule
-from phraseattn.model.networks.transformer import EncoderLayer, Transformer
+from phraseattn.model.networks.transformer import DecoderLayer, EncoderLayer, Transformer
 
 
 def can_fuse(network: Network) -> bool:
     config = network.config
-    is_plain = config.phrases != "slots" and not config.decoder_phrases and config.lead_id is None
-    return isinstance(network, Transformer) and is_plain
+    return isinstance(network, Transformer) and config.phrases != "slots" and not config.decoder_phrases
 
 
 class FusedTransformer:
@@ -29,15 +28,17 @@ class FusedTransformer:
         self._matrices: dict[tuple[nn.Linear, ...], Matrix] = {}
         self._norms: dict[nn.Module, Norm] = {}
         table, positions = network.embed.weight, network.positions.to(kernels.dtype)
-        self._target_embedding = Embedding(table.to(kernels.dtype), network.embedding_scale, positions)
-        self._source_embedding = self._target_embedding
-        if network.source_embed is not None:
-            own_table = network.source_embed.weight.to(kernels.dtype)
-            self._source_embedding = Embedding(own_table, network.embedding_scale, positions)
+        scale, words = network.embedding_scale, table.to(kernels.dtype)
+        own_words = words if network.source_embed is None else network.source_embed.weight.to(kernels.dtype)
+        self._source_embedding = Embedding(own_words, scale, positions)
+        self._target_embedding = Embedding(words, scale, positions[network.leads :])
+        self._lead = (
+            None if network.config.lead_id is None else words[network.config.lead_id] * scale + positions[0]
+        )
         bias = table.new_zeros(len(table)) if network.output_bias is None else network.output_bias
         self._output = kernels.matrix(table, bias)
 
-    def start(self, state: State, slots: Tensor, source: Tensor, lengths: Tensor) -> None:
+    def encode(self, source: Tensor, lengths: Tensor) -> Tensor:
         k = self.kernels
         x = k.embed(self._source_embedding, source)
         counts = k.phrase_counts(lengths) if self.network.config.phrases in ("ppc", "dsa") else lengths
@@ -49,23 +50,45 @@ class FusedTransformer:
             if layer.phrase is not None:
                 x = self._phrase_block(layer.phrase, x, lengths, counts)
             x = self._feed_forward(x, layer.ffn_norm, layer.ffn)
-        if self.pre_norm:
-            x = k.norm(x, self._norm(self.network.encoder_norm))
+        return k.norm(x, self._norm(self.network.encoder_norm)) if self.pre_norm else x
+
+    def start(self, state: State, slots: Tensor, source: Tensor, lengths: Tensor) -> None:
+        k, x = self.kernels, self.encode(source, lengths)
         for layer, cache in zip(self.network.decoder_layers, state["source"], strict=True):
             k.store(k.linear(x, self._matrix(layer.cross.kv)), cache, slots)
+        if self._lead is not None:
+            self._decode_lead(k.repeat(self._lead, lengths), state, slots, lengths)
 
     def logits(self, state: State, beams: BeamState, slots: Tensor) -> Tensor:
         k = self.kernels
         y = k.embed(self._target_embedding, beams.tokens, beams.positions, slots)  # [B, W, D]
         for index, layer in enumerate(self.network.decoder_layers):
             qkv = self._enter(y, layer.attn_norm, layer.attn.q, layer.attn.kv)
-            read = k.attend_history(qkv, state["target"][index], self.heads, beams, slots)
-            y = self._leave(read, y, layer.attn_norm, layer.attn.out)
-            queries = self._enter(y, layer.cross_norm, layer.cross.q)
-            read = k.attend(queries, state["source"][index], beams.source_lengths, self.heads, slots)
-            y = self._leave(read, y, layer.cross_norm, layer.cross.out)
-            y = self._feed_forward(y, layer.ffn_norm, layer.ffn)
+            lead = None if self._lead is None else state["lead"][index]
+            read = k.attend_history(qkv, state["target"][index], self.heads, beams, slots, lead)
+            y = self._finish_layer(layer, read, y, state["source"][index], beams.source_lengths, slots)
         return k.linear(y, self._output, self._norm(self.network.decoder_norm) if self.pre_norm else None)
+
+    def _decode_lead(self, y: Tensor, state: State, slots: Tensor, lengths: Tensor) -> None:
+        """The token that comes before the start token, and so attends only to itself."""
+        k = self.kernels
+        for index, layer in enumerate(self.network.decoder_layers):
+            queries, own = (self._enter(y, layer.attn_norm, part) for part in (layer.attn.q, layer.attn.kv))
+            k.store(own, state["lead"][index], slots)
+            read = k.attend(queries, own, torch.ones_like(lengths), self.heads)
+            source = state["source"][index]
+            by_slot = lengths.new_ones(len(source)).index_copy_(0, slots, lengths)
+            y = self._finish_layer(layer, read, y, source, by_slot, slots)
+
+    def _finish_layer(
+        self, layer: DecoderLayer, read: Tensor, y: Tensor, source: Tensor, lengths: Tensor, slots: Tensor
+    ) -> Tensor:
+        """All that follows what the self-attention read."""
+        y = self._leave(read, y, layer.attn_norm, layer.attn.out)
+        queries = self._enter(y, layer.cross_norm, layer.cross.q)
+        read = self.kernels.attend(queries, source, lengths, self.heads, slots)
+        y = self._leave(read, y, layer.cross_norm, layer.cross.out)
+        return self._feed_forward(y, layer.ffn_norm, layer.ffn)
 
     def _phrase_block(self, block: PhraseBlock, x: Tensor, lengths: Tensor, counts: Tensor) -> Tensor:
         k, reader = self.kernels, block.reader
@@ -137,10 +160,8 @@ class FusedBackend(Backend):
     def start(self, state: State, slots: Tensor, source: Tensor, lengths: Tensor) -> None:
         self.fused.start(state, slots, source, lengths)
 
-    def logits(
-        self, state: State, beams: BeamState, slots: Tensor, source_span: int, target_span: int
-    ) -> Tensor:
+    def _logits(self, state: State, beams: BeamState, slots: Tensor, spans: tuple[int, int]) -> Tensor:
         return self.fused.logits(state, beams, slots)
 
-    def step_spans(self, source: int, target: int) -> tuple[int, int]:
-        return 0, 0  # the kernels read each sentence's own lengths
+    def _working_bytes(self, state: int, rows: int) -> int:
+        return rows * self.config.vocabulary_size * self.kernels.dtype.itemsize  # the logits

@@ -57,6 +57,10 @@ class Kernels:
             return embedding.table[tokens] * embedding.scale + embedding.positions[: tokens.shape[1]]
         return embedding.table[tokens[slots]] * embedding.scale + embedding.positions[positions[slots], None]
 
+    def repeat(self, vector: Tensor, lengths: Tensor) -> Tensor:
+        """[B, 1, D]: one row for each sentence."""
+        return vector.repeat(len(lengths), 1, 1)
+
     def norm(self, x: Tensor, norm: Norm) -> Tensor:
         return functional.layer_norm(x, x.shape[-1:], *norm)
 
@@ -86,11 +90,17 @@ class Kernels:
         return layers.attend(queries, keys_values, length_mask(lengths, keys_values.shape[1]), heads)
 
     def attend_history(
-        self, qkv: Tensor, cache: Tensor, heads: int, beams: BeamState, slots: Tensor
+        self,
+        qkv: Tensor,
+        cache: Tensor,
+        heads: int,
+        beams: BeamState,
+        slots: Tensor,
+        lead: Tensor | None = None,
     ) -> Tensor:
         """Adds this step's keys and values, of qkv [B, W, 3D], to the cache, and attends to each history."""
         queries, keys_values = qkv.tensor_split([qkv.shape[-1] // 3], dim=-1)
-        history, mask = extend_cache(cache, keys_values, beams.cursor(slots, 0, cache.shape[1]))
+        history, mask = extend_cache(cache, keys_values, beams.cursor(slots, 0, cache.shape[1]), lead)
         return layers.attend(queries.flatten(0, 1)[:, None], history, mask, heads).view(queries.shape)
 
     def store(self, keys_values: Tensor, cache: Tensor, slots: Tensor) -> None:

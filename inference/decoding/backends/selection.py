@@ -12,8 +12,8 @@ from phraseattn.inference.decoding.backends.cpu import CpuBackend
 from phraseattn.inference.decoding.backends.cpu.library import supported_builds
 from phraseattn.inference.decoding.backends.cuda import GraphBackend, TritonBackend
 from phraseattn.inference.decoding.backends.fused import can_fuse
-from phraseattn.inference.decoding.backends.reference import Backend
-from phraseattn.inference.decoding.jobs import EngineSettings, Job
+from phraseattn.inference.decoding.backends.reference import Backend, Decoder
+from phraseattn.inference.decoding.jobs import Batch, Beams, EngineSettings, Job
 from phraseattn.inference.decoding.lane import Lane
 from phraseattn.inference.decoding.search import FREE
 from phraseattn.model.folder import Model
@@ -43,7 +43,8 @@ def choose_backend(
         try:
             backend = build()
             backend.name = name
-            difference = difference_from_reference(backend, model, rules, settings.beam_size)
+            decoders = backend.decoders_to_check(settings.beam_size, rules)
+            difference = max(difference_from_reference(decoder, model, rules) for decoder in decoders)
             if difference <= backend.tolerance:
                 return backend, refused
             refused[name] = f"its log-probabilities are {difference:.3f} from the reference's"
@@ -53,8 +54,8 @@ def choose_backend(
     return Backend(model.network), refused
 
 
-def difference_from_reference(backend: Backend, model: Model, rules: numpy.ndarray, width: int) -> float:
-    """Searches fixed sources on `backend`, and scores what it finds with the reference's full pass.
+def difference_from_reference(decoder: Decoder, model: Model, rules: numpy.ndarray) -> float:
+    """Searches fixed sources, and scores what it finds with the reference's full pass.
 
     This goes through capture and replay, the caches and the beam update, as a request does. Returns the
     mean absolute difference in a hypothesis's log-probability, divided by the root of its length, as
@@ -64,22 +65,23 @@ def difference_from_reference(backend: Backend, model: Model, rules: numpy.ndarr
     generator = random.Random(0)
     words = numpy.flatnonzero(rules[: config.source_vocabulary_size] == FREE).tolist()
     start = model.vocabulary.start_id(model.config.pairs[0].target)
-    lane: Lane[Job] = Lane(backend, 2, width, rules, end)
+    lane, width = Lane[Job](decoder, end), decoder.beams.scores.shape[1]
     differences = []
     for lengths in ((3, 26), (25, 7)):  # the second batch replays what the first recorded
         sources = [
             (*generator.choices(words, k=min(length, config.max_length) - 1), end) for length in lengths
         ]
         jobs = [Job(source, start, width, max_length=8) for source in sources]
-        lane.admit([(job, job) for job in jobs])
-        finished = [result for _ in range(8) if lane.running for result in lane.step()]
-        if len(finished) < len(jobs) or not all(found for _, found in finished):
+        lane.admit(jobs, Batch.of_jobs(jobs).records)
+        finished = [result for _ in range(10) if lane.busy for result in lane.step().results]
+        if len(finished) < len(jobs) or not all(record for _, record in finished):
             raise RuntimeError("a search gave no result")
-        for job, found in finished:
+        for job, record in finished:
+            found = [*Beams([record])[0]]
             longest = max(hypothesis.length for hypothesis in found)
             rows = [[start, *one.tokens] + [end] * (longest + 1 - one.length) for one in found]
-            target = torch.tensor(rows, device=backend.device)
-            source = torch.tensor([job.source] * len(found), device=backend.device)
+            target = torch.tensor(rows, device=decoder.device)
+            source = torch.tensor([job.source] * len(found), device=decoder.device)
             logits = model.network(source, torch.full_like(source[:, 0], len(job.source)), target[:, :-1])
             totals = logits.log_softmax(-1).gather(2, target[:, 1:, None])[..., 0].cumsum(1).tolist()
             for one, total in zip(found, totals, strict=True):

@@ -4,17 +4,19 @@
 typedef struct {
     const float *table, *sinusoids;
     double scale;
-    const int64_t *tokens, *positions, *slots;
+    const int64_t *tokens, *positions; /* the search's, or none for the encoder */
     float *out;
-    int64_t count, width;
+    int64_t beam_width, width;
 } EmbedArguments;
 
 KERNEL(embed, EmbedArguments) {
-    EACH(row) {
-        int64_t slot = a->slots ? a->slots[row / a->count] : row / a->count, place = row % a->count;
-        const float *word = a->table + a->tokens[slot * a->count + place] * a->width;
-        const float *position = a->sinusoids + (a->positions ? a->positions[slot] : place) * a->width;
-        for (int64_t i = 0; i < a->width; i++) a->out[row * a->width + i] = word[i] * (float)a->scale + position[i];
+    const int64_t width = a->width;
+    EACH_ROW(row) {
+        const Sentence *s = sentence_of(work, row);
+        const int64_t own = row - s->first[TOKENS];
+        const float *word = a->table + (a->tokens ? a->tokens[s->slot * a->beam_width + s->places[own]] : s->source[own]) * width;
+        const float *position = a->sinusoids + (a->tokens ? a->positions[s->slot] : own) * width;
+        for (int64_t i = 0; i < width; i++) a->out[row * width + i] = word[i] * (float)a->scale + position[i];
     }
 }
 
@@ -33,82 +35,111 @@ static void store_halves(const float *x, half *out, int64_t count) {
     for (; i < count; i++) out[i] = _cvtss_sh(x[i], 0);
 }
 
-/* One query reads `count` rows, each of `width` keys and then `width` values. */
-INLINE void attend_rows(const float *query, const void **rows, int64_t count, int64_t width, int64_t heads,
-                        const int halves, float *out) {
-    const int64_t size = width / heads;
-    const float scale = 1 / sqrtf(size);
-    float weights[count];
-    for (int64_t first = 0, last = size; first < width; first += size, last += size) {
-        for (int64_t t = 0; t < count; t++) {
-            __m256 sums = {0};
-            float rest = 0;
-            int64_t i = first;
-#pragma GCC unroll 4
-            for (; i + 8 <= last; i += 8) sums += _mm256_loadu_ps(query + i) * load_eight(rows[t], i, halves);
-            for (; i < last; i++) rest += query[i] * load_one(rows[t], i, halves);
-            weights[t] = (sum_lanes(sums) + rest) * scale;
+/* The sum of each of eight vectors' lanes. */
+INLINE __m256 sum_each(const __m256 *v) {
+    __m256 low = _mm256_hadd_ps(_mm256_hadd_ps(v[0], v[1]), _mm256_hadd_ps(v[2], v[3]));
+    __m256 high = _mm256_hadd_ps(_mm256_hadd_ps(v[4], v[5]), _mm256_hadd_ps(v[6], v[7]));
+    return _mm256_permute2f128_ps(low, high, 0x20) + _mm256_permute2f128_ps(low, high, 0x31);
+}
+
+/* One query reads `count` rows, each of `width` keys and then `width` values. `rows` has room for 16 more.
+   `cold` rows are fetched ahead: they lie too far apart for the processor to guess. */
+INLINE void attend_rows(const float *query, const char **rows, int64_t count, int64_t heads, int64_t size,
+                        const int halves, int cold, float *out) {
+    const int64_t width = heads * size, padded = (count + 7) & ~7;
+    float weights[heads][padded];
+    for (int64_t t = count; t < padded + 8; t++) rows[t] = rows[count - 1];
+    for (int64_t t = 0; t < count; t += 8)
+        for (int64_t head = 0; head < heads; head++) {
+            __m256 sums[8] = {0};
+            int64_t i = head * size;
+            for (int64_t byte = 2 * i; cold && byte < 2 * (i + size); byte += 64)
+                for (int k = 0; k < 8; k++) __builtin_prefetch(rows[t + 8 + k] + byte), __builtin_prefetch(rows[t + k] + 2 * width + byte);
+            for (; i + 8 <= (head + 1) * size; i += 8)
+#pragma GCC unroll 8
+                for (int k = 0; k < 8; k++) sums[k] += _mm256_loadu_ps(query + i) * load_eight(rows[t + k], i, halves);
+            __m256 scores = sum_each(sums);
+            for (; i < (head + 1) * size; i++)
+                for (int k = 0; k < 8; k++) scores[k] += query[i] * load_one(rows[t + k], i, halves);
+            _mm256_storeu_ps(weights[head] + t, scores * (1 / sqrtf(size)));
         }
-        softmax(weights, count);
-        int64_t i = first;
-        for (; i + 32 <= last; i += 32) {
-            __m256 sums[4] = {0};
-            for (int64_t t = 0; t < count; t++)
-                for (int v = 0; v < 4; v++) sums[v] += weights[t] * load_eight(rows[t], width + i + 8 * v, halves);
-            for (int v = 0; v < 4; v++) _mm256_storeu_ps(out + i + 8 * v, sums[v]);
+    for (int64_t head = 0; head < heads; head++) {
+        const float inverse = 1 / exponentiate(weights[head], count);
+        int64_t i = head * size;
+#define MIX(vectors) \
+        for (; i + 8 * vectors <= (head + 1) * size; i += 8 * vectors) { \
+            __m256 sums[vectors] = {0}; \
+            for (int64_t t = 0; t < count; t++) \
+                for (int v = 0; v < vectors; v++) sums[v] += weights[head][t] * load_eight(rows[t], width + i + 8 * v, halves); \
+            for (int v = 0; v < vectors; v++) _mm256_storeu_ps(out + i + 8 * v, sums[v] * inverse); \
         }
-        for (; i < last; i++) {
+        MIX(8) MIX(2)
+        for (; i < (head + 1) * size; i++) {
             float sum = 0;
-            for (int64_t t = 0; t < count; t++) sum += weights[t] * load_one(rows[t], width + i, halves);
-            out[i] = sum;
+            for (int64_t t = 0; t < count; t++) sum += weights[head][t] * load_one(rows[t], width + i, halves);
+            out[i] = sum * inverse;
         }
     }
 }
 
 typedef struct {
     const float *queries;
-    const char *keys_values;
-    const int64_t *lengths, *slots;
+    const char *keys_values; /* a buffer on `key_axis`, or a cache if it has `slot_bytes` */
     float *out;
-    int64_t count, query_stride, sentence_bytes, row_bytes, halves, width, heads;
+    int64_t query_stride, key_axis, slot_bytes, row_bytes, width, heads;
 } AttendArguments;
 
 KERNEL(attend, AttendArguments) {
-    EACH(row) {
-        const int64_t slot = a->slots ? a->slots[row / a->count] : row / a->count, length = a->lengths[slot];
-        const void *rows[length];
-        for (int64_t t = 0; t < length; t++) rows[t] = a->keys_values + slot * a->sentence_bytes + t * a->row_bytes;
+    const int64_t size = a->width / a->heads;
+    EACH_ROW(row) {
+        const Sentence *s = sentence_of(work, row);
+        const int64_t count = a->slot_bytes ? s->length : s->count[a->key_axis];
+        const char *first = a->keys_values + (a->slot_bytes ? s->slot * a->slot_bytes : s->first[a->key_axis] * a->row_bytes);
+        const char *rows[count + 16];
+        for (int64_t t = 0; t < count; t++) rows[t] = first + t * a->row_bytes;
         const float *query = a->queries + row * a->query_stride;
-        if (a->halves) attend_rows(query, rows, length, a->width, a->heads, 1, a->out + row * a->width);
-        else attend_rows(query, rows, length, a->width, a->heads, 0, a->out + row * a->width);
+        if (a->slot_bytes) attend_rows(query, rows, count, a->heads, size, 1, row == s->first[work->axis], a->out + row * a->width);
+        else attend_rows(query, rows, count, a->heads, size, 0, 0, a->out + row * a->width);
     }
 }
 
 typedef struct {
     Beams beams;
-    const int64_t *slots;
     const float *qkv;
     half *cache;
+    const half *lead;
     float *out;
     int64_t width, heads;
 } HistoryArguments;
 
 KERNEL(attend_history, HistoryArguments) {
     const Beams *b = &a->beams;
-    EACH(row) {
-        const int64_t slot = a->slots[row / b->width], beam = row % b->width, position = b->positions[slot];
-        const int64_t *ancestors = b->ancestors + (slot * b->width + beam) * b->length;
+    const int64_t both = 2 * a->width;
+    EACH_ROW(row) {
+        const Sentence *s = sentence_of(work, row);
+        const int64_t beam = s->places[row - s->first[TOKENS]], position = b->positions[s->slot];
+        const int64_t *ancestors = b->ancestors + (s->slot * b->width + beam) * b->length;
         const float *query = a->qkv + row * 3 * a->width;
-        half *cache = a->cache + slot * b->length * b->width * 2 * a->width;
-        store_halves(query + a->width, cache + (position * b->width + beam) * 2 * a->width, 2 * a->width);
-        const void *rows[position + 1];
-        for (int64_t t = 0; t <= position; t++) rows[t] = cache + (t * b->width + ancestors[t]) * 2 * a->width;
-        attend_rows(query, rows, position + 1, a->width, a->heads, 1, a->out + row * a->width);
+        half *cache = a->cache + s->slot * b->length * b->width * both;
+        store_halves(query + a->width, cache + (position * b->width + beam) * both, both);
+        const char *rows[position + 18];
+        int64_t count = 0;
+        if (a->lead) rows[count++] = (const char *)(a->lead + s->slot * both);
+        for (int64_t t = 0; t <= position; t++) rows[count++] = (const char *)(cache + (t * b->width + ancestors[t]) * both);
+        attend_rows(query, rows, count, a->heads, a->width / a->heads, 1, row == s->first[TOKENS], a->out + row * a->width);
     }
 }
 
-typedef struct { const float *keys_values; half *cache; const int64_t *slots; int64_t count, stride; } StoreArguments;
+typedef struct { const float *keys_values; half *cache; int64_t width, stride; } StoreArguments;
 
 KERNEL(store, StoreArguments) {
-    EACH(sentence) store_halves(a->keys_values + sentence * a->count, a->cache + a->slots[sentence] * a->stride, a->count);
+    EACH_ROW(row) {
+        const Sentence *s = sentence_of(work, row);
+        half *out = a->cache + s->slot * a->stride + (row - s->first[work->axis]) * a->width;
+        store_halves(a->keys_values + row * a->width, out, a->width);
+    }
 }
+
+typedef struct { const float *vector; float *out; int64_t width; } RepeatArguments;
+
+KERNEL(repeat, RepeatArguments) { EACH_ROW(row) memcpy(a->out + row * a->width, a->vector, a->width * sizeof(float)); }

@@ -1,5 +1,5 @@
-/* A kernel takes its arguments as a struct of 8-byte fields, in the order that `__init__.py` packs them,
-   and works on items [begin, end), so that threads can share it. */
+/* A kernel takes its arguments as a struct of 8-byte fields, in the order that `kernels.py` packs them.
+   Buffers hold the rows of one sentence after another, with no padding. */
 #pragma once
 
 #include <immintrin.h>
@@ -7,19 +7,50 @@
 #include <stdint.h>
 #include <string.h>
 
-#define KERNEL(name, arguments) void name(const arguments *a, int64_t begin, int64_t end)
-#define EACH(item) for (int64_t item = begin; item < end; item++)
 #define INLINE static inline __attribute__((always_inline))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 typedef uint16_t half;
 
-/* The fields of `search.Beams`, then its sizes. */
+/* What a buffer has a row for. In a step, a sentence's tokens are the newest of its live hypotheses. */
+enum { TOKENS, PHRASES, SENTENCES, AXES };
+
+typedef struct {
+    int64_t slot, length;
+    const int64_t *source; /* for the encoder */
+    const int32_t *places; /* for a step: each row's place in the beam */
+    int64_t first[AXES], count[AXES];
+} Sentence;
+
+/* Some sentences, their rows on the axis of the kernel's input, and this thread's share of the work on them. */
+typedef struct {
+    const Sentence *begin, *end;
+    int64_t axis, first, rows, share, shares;
+} Work;
+
+#define KERNEL(name, arguments) void name(const arguments *a, const Work *work)
+#define SHARE(count, share) ((count) * (share) / work->shares)
+#define EACH(item, first, count) \
+    for (int64_t item = (first) + SHARE(count, work->share), stop = (first) + SHARE(count, work->share + 1); item < stop; item++)
+#define EACH_ROW(row) EACH(row, work->first, work->rows)
+#define EACH_SENTENCE(s) \
+    for (const Sentence *s = work->begin + SHARE(work->end - work->begin, work->share), \
+                        *stop = work->begin + SHARE(work->end - work->begin, work->share + 1); s < stop; s++)
+
+INLINE const Sentence *sentence_of(const Work *work, int64_t row) {
+    const Sentence *s = work->begin;
+    while (row >= s->first[work->axis] + s->count[work->axis]) s++;
+    return s;
+}
+
+INLINE int64_t phrase_size(int64_t length) { return MAX(MIN(8, length / 6), 3); }
+
+/* The fields of `search.BeamState`, then its sizes. */
 typedef struct {
     const uint8_t *rules;
     int64_t *source_lengths, *positions, *done;
-    float *scores;
+    float *margins, *scores;
     int64_t *ended, *tokens, *owed, *room, *history, *ancestors;
     int64_t width, length, vocabulary;
 } Beams;
@@ -45,24 +76,26 @@ INLINE float sum_lanes(__m256 v) {
     return two[0] + two[1];
 }
 
-INLINE void find_range(const float *x, int64_t count, float *lowest, float *highest) {
-    __m256 low = _mm256_set1_ps(x[0]), high = low;
-    int64_t i = 0;
-    for (; i + 16 <= count; i += 16) {
-        __m256 first = _mm256_loadu_ps(x + i), second = _mm256_loadu_ps(x + i + 8);
-        low = _mm256_min_ps(low, _mm256_min_ps(first, second));
-        high = _mm256_max_ps(high, _mm256_max_ps(first, second));
-    }
-    float least = x[0], most = x[0];
-    for (int lane = 0; lane < 8; lane++) least = MIN(least, low[lane]), most = MAX(most, high[lane]);
-    for (; i < count; i++) least = MIN(least, x[i]), most = MAX(most, x[i]);
-    *lowest = least, *highest = most;
+INLINE float highest_lane(__m256 v) {
+    __m128 four = _mm_max_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1));
+    __m128 two = _mm_max_ps(four, _mm_movehl_ps(four, four));
+    return MAX(two[0], two[1]);
 }
 
-INLINE void softmax(float *x, int64_t count) {
-    float lowest, peak, total = 0;
-    find_range(x, count, &lowest, &peak);
-#pragma omp simd reduction(+ : total)
-    for (int64_t i = 0; i < count; i++) total += x[i] = exponential(x[i] - peak);
-    for (int64_t i = 0; i < count; i++) x[i] *= 1 / total;
+/* Turns `count` scores into weights in proportion to their softmax, and returns their sum.
+   `x` has room for a multiple of 8. */
+INLINE float exponentiate(float *x, int64_t count) {
+    const __m256 lanes = {0, 1, 2, 3, 4, 5, 6, 7};
+    const int64_t last = (count - 1) & ~7;
+    const __m256 inside = (__m256)(lanes < (float)(count - last));
+    __m256 peaks = _mm256_blendv_ps(_mm256_set1_ps(-INFINITY), _mm256_loadu_ps(x + last), inside), totals = {0};
+    _mm256_storeu_ps(x + last, peaks);
+    for (int64_t i = 0; i < last; i += 8) peaks = _mm256_max_ps(peaks, _mm256_loadu_ps(x + i));
+    const float peak = highest_lane(peaks);
+    for (int64_t i = 0; i <= last; i += 8) {
+#pragma omp simd simdlen(8)
+        for (int lane = 0; lane < 8; lane++) x[i + lane] = exponential(x[i + lane] - peak);
+        totals += _mm256_loadu_ps(x + i);
+    }
+    return sum_lanes(totals);
 }

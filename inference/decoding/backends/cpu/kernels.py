@@ -1,13 +1,18 @@
-"""The kernels in C, for x86-64: int8 products, float32 between them, and float16 caches."""
+"""The kernels in C: int8 products, float32 between them, and float16 caches."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from phraseattn.inference.decoding.backends.cpu.library import Argument, Library
+from phraseattn.inference.decoding.backends.cpu.library import (
+    PHRASES,
+    SENTENCES,
+    TOKENS,
+    Library,
+    beam_fields,
+)
 from phraseattn.inference.decoding.backends.kernels import Embedding, Kernels, Matrix, Norm
 from phraseattn.inference.decoding.search import BeamState
-from phraseattn.model.networks.chunks import most_phrases
 from phraseattn.model.weights import quantise_rows
 
 ACTIVATIONS = (None, "relu", "swish", "gelu", "sigmoid")  # as numbered in linear.c
@@ -15,11 +20,15 @@ TYPICAL_TOKENS = 16  # only for estimating work
 
 
 class CpuKernels(Kernels):
-    """Each launch gives the kernel's name, its items, a rough cost of one, and its C struct's fields."""
+    """These only record, within `Library.record`.
+
+    Activations are buffers [rows, features] with no padding. A program is told its sentences each time it
+    runs, so the arguments that hold slots, lengths and source tokens are not read.
+    """
 
     def __init__(self, build: str) -> None:
         self.library = Library(build)
-        self._launch, self._empty = self.library.launch, self.library.empty
+        self._launch, self._buffer, self._axis = self.library.launch, self.library.buffer, self.library.axis
 
     def matrix(self, weight: Tensor, bias: Tensor) -> Matrix:
         panel, (outputs, inputs) = self.library.panel_columns, weight.shape
@@ -37,16 +46,19 @@ class CpuKernels(Kernels):
         positions: Tensor | None = None,
         slots: Tensor | None = None,
     ) -> Tensor:
-        count, width = tokens.shape[1], embedding.table.shape[1]
-        out = self._empty(len(tokens if slots is None else slots), count, width)
-        tables = embedding.table, embedding.positions, embedding.scale
-        self._launch("embed", _rows(out), width, *tables, tokens, positions, slots, out, count, width)
+        width = embedding.table.shape[1]
+        out, tables = self._buffer(TOKENS, width), (embedding.table, embedding.positions, embedding.scale)
+        search = (None, None) if positions is None else (tokens, positions)
+        self._launch("embed", TOKENS, width, *tables, *search, out, tokens.shape[-1], width)
+        return out
+
+    def repeat(self, vector: Tensor, lengths: Tensor) -> Tensor:
+        out = self._buffer(SENTENCES, len(vector))
+        self._launch("repeat", SENTENCES, 1, vector, out, len(vector))
         return out
 
     def norm(self, x: Tensor, norm: Norm) -> Tensor:
-        out, width = self._empty(*x.shape), x.shape[-1]
-        self._launch("norm", _rows(x), width, x, *norm, out, width)
-        return out
+        return self._by_row("norm", self._axis(x), x.shape[1], 1, x, *norm)
 
     def linear(
         self,
@@ -57,93 +69,75 @@ class CpuKernels(Kernels):
         activation: str | None = None,
         residual: Tensor | None = None,
     ) -> Tensor:
-        panels, quarter, panel, _ = matrix.weight.shape
-        rows, depth = _rows(x), 4 * quarter
-        levels, ranges = self._empty(rows, depth, dtype=torch.uint8), self._empty(rows, 2)
-        inputs = x, beside, *(norm or (None, None))
-        self._launch("quantise", rows, depth, *inputs, levels, ranges, x.shape[-1], depth)
-        out = self._empty(*x.shape[:-1], matrix.outputs)
-        tensors = levels, ranges, matrix.weight, matrix.bias, residual, out
-        sizes = rows, depth, matrix.outputs, ACTIVATIONS.index(activation)
-        self._launch("multiply", panels, max(rows, 4) * depth * panel / 32, *tensors, *sizes)
+        axis, depth = self._axis(x), 4 * matrix.weight.shape[1]
+        levels = self._buffer(axis, 16 + depth + depth // 2, torch.uint8)  # `Row` in linear.c
+        self._launch("quantise", axis, depth, x, beside, *(norm or (None, None)), levels, x.shape[1], depth)
+        out = self._buffer(axis, matrix.outputs)
+        tensors = levels, matrix.weight, matrix.bias, residual, out
+        sizes = depth, matrix.outputs, ACTIVATIONS.index(activation)
+        self._launch("multiply", axis, depth * matrix.outputs / 32, *tensors, *sizes)
         return out
 
     def attend(
         self, queries: Tensor, keys_values: Tensor, lengths: Tensor, heads: int, slots: Tensor | None = None
     ) -> Tensor:
-        out, (_, count, width) = self._empty(*queries.shape), queries.shape
-        size = keys_values.element_size()
-        layout = (
-            count,
-            queries.stride(1),
-            keys_values.stride(0) * size,
-            keys_values.stride(1) * size,
-            size == 2,
-        )
-        tensors = queries, keys_values, lengths, slots, out
-        self._launch("attend", _rows(out), TYPICAL_TOKENS * width, *tensors, *layout, width, heads)
+        axis, width, size = self._axis(queries), queries.shape[1], keys_values.element_size()
+        out = self._buffer(axis, width)
+        keys = (self._axis(keys_values), 0) if slots is None else (TOKENS, keys_values.stride(0) * size)
+        layout = queries.stride(0), *keys, keys_values.stride(-2) * size
+        self._launch("attend", axis, TYPICAL_TOKENS * width, queries, keys_values, out, *layout, width, heads)
         return out
 
     def attend_history(
-        self, qkv: Tensor, cache: Tensor, heads: int, beams: BeamState, slots: Tensor
+        self,
+        qkv: Tensor,
+        cache: Tensor,
+        heads: int,
+        beams: BeamState,
+        slots: Tensor,
+        lead: Tensor | None = None,
     ) -> Tensor:
-        width = qkv.shape[-1] // 3
-        out = self._empty(*qkv.shape[:-1], width)
-        arguments = *_fields(beams), slots, qkv, cache, out, width, heads
-        self._launch("attend_history", _rows(out), TYPICAL_TOKENS * width, *arguments)
+        width = qkv.shape[1] // 3
+        out = self._buffer(TOKENS, width)
+        arguments = *beam_fields(beams), qkv, cache, lead, out, width, heads
+        self._launch("attend_history", TOKENS, TYPICAL_TOKENS * width, *arguments)
         return out
 
     def store(self, keys_values: Tensor, cache: Tensor, slots: Tensor) -> None:
-        count = keys_values[0].numel()
-        self._launch("store", len(slots), count / 4, keys_values, cache, slots, count, cache.stride(0))
+        width = keys_values.shape[1]
+        self._launch("store", self._axis(keys_values), width / 4, keys_values, cache, width, cache.stride(0))
 
     def phrase_counts(self, lengths: Tensor) -> Tensor:
-        out = self._empty(len(lengths), dtype=torch.int64)
-        self._launch("phrase_counts", len(lengths), 1, lengths, out)
-        return out
+        return lengths
 
     def phrase_means(self, d: Tensor, lengths: Tensor) -> Tensor:
-        out, (_, span, width) = self._empty(*d.shape), d.shape
-        self._launch("phrase_means", _rows(d), width, d, lengths, out, span, width)
-        return out
+        return self._by_row("phrase_means", TOKENS, d.shape[1], 1, d)
 
     def pool_phrases(self, scores: Tensor, d: Tensor, lengths: Tensor) -> Tensor:
-        sentences, span, width = d.shape
-        out = self._empty(sentences, most_phrases(span), width)
-        self._launch("pool_phrases", _rows(out), 8 * width, scores, d, lengths, out, span, *out.shape[1:])
-        return out
+        return self._by_row("pool_phrases", PHRASES, d.shape[1], 8, scores, d)
 
     def slot_updates(self, queries: Tensor, keys_values: Tensor, lengths: Tensor) -> Tensor:
-        out, (sentences, phrases, width), span = (
-            self._empty(*queries.shape),
-            queries.shape,
-            keys_values.shape[1],
-        )
-        arguments = queries, keys_values, lengths, out, span, phrases, width
-        self._launch("slot_updates", sentences, span * phrases * width / 4, *arguments)
-        return out
+        return self._by_row("slot_updates", PHRASES, queries.shape[1], 4, queries, keys_values)
 
     def gru_update(self, from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:
-        out, width = self._empty(*state.shape), state.shape[-1]
-        self._launch("gru_update", _rows(out), 6 * width, from_input, from_state, state, out, width)
-        return out
+        return self._by_row("gru_update", PHRASES, state.shape[1], 6, from_input, from_state, state)
 
     def gate(self, alpha: Tensor, h: Tensor, x: Tensor) -> Tensor:
-        out = self._empty(*x.shape)
-        self._launch("gate", out.numel(), 0.5, alpha, h, x, out)
-        return out
+        return self._by_row("gate", TOKENS, x.shape[1], 0.5, alpha, h, x)
 
     def top_tokens(self, logits: Tensor, beams: BeamState, slots: Tensor) -> tuple[Tensor, Tensor]:
-        sentences, width, vocabulary = logits.shape
-        best, ids = (
-            self._empty(sentences, width, width),
-            self._empty(sentences, width, width, dtype=torch.int64),
-        )
-        self._launch("top_tokens", _rows(logits), 2 * vocabulary, *_fields(beams), slots, logits, best, ids)
+        width = beams.scores.shape[1]
+        best, ids = self._buffer(TOKENS, width), self._buffer(TOKENS, width, torch.int64)
+        self._launch("top_tokens", TOKENS, logits.shape[1], *beam_fields(beams), logits, best, ids)
         return best, ids
 
     def advance(self, log_probabilities: Tensor, candidates: Tensor, beams: BeamState, slots: Tensor) -> None:
-        self._launch("advance", len(slots), 500, *_fields(beams), slots, log_probabilities, candidates)
+        self._launch("advance", SENTENCES, 500, *beam_fields(beams), log_probabilities, candidates)
+
+    def _by_row(self, kernel: str, axis: int, width: int, cycles_each: float, *inputs: Tensor) -> Tensor:
+        out = self._buffer(axis, width)
+        self._launch(kernel, axis, cycles_each * width, *inputs, out, width)
+        return out
 
 
 def _quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
@@ -159,11 +153,3 @@ def _quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
     scales[risky] *= (largest[risky] + 2) / 256  # each rounding may move a sum of four by 2
     values[risky] = (weight[risky] / scales[risky, None]).round().to(torch.int8)
     return values, scales
-
-
-def _rows(x: Tensor) -> int:
-    return x.numel() // x.shape[-1]
-
-
-def _fields(beams: BeamState) -> tuple[Argument, ...]:
-    return *vars(beams).values(), *beams.history.shape[1:], beams.rules.shape[1]

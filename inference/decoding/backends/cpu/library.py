@@ -1,18 +1,23 @@
-"""Loads the compiled kernels, and records calls of them so that a whole step replays without Python."""
+"""Loads the compiled kernels, and records calls of them as programs that run without Python."""
 
 import ctypes
 import hashlib
 import math
+import mmap
 import struct
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 import numpy
 import torch
+from numpy import ndarray
 from torch import Tensor
+
+from phraseattn.inference.decoding.search import BeamState
 
 # Each build of `setup.py`, fastest first, with the processor flags that it needs.
 BUILDS = {
@@ -20,7 +25,7 @@ BUILDS = {
     "avx2": {"avx2", "fma", "f16c"},
 }
 COMMAND_BYTES = 24 * 8  # `Command` in run.c
-TASK_CYCLES = 4000  # a smaller task costs more to hand to another core than to do
+TOKENS, PHRASES, SENTENCES = range(3)  # what a buffer has a row for, as in common.h
 MOST_THREADS = 16  # a product of 256 outputs has no more tasks than this
 
 Argument = Tensor | int | float | None
@@ -47,67 +52,95 @@ def core_limit(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
     return min(MOST_THREADS, max(1, quota // period))
 
 
+def lazy_zeros(shape: Sequence[int], dtype: torch.dtype) -> Tensor:
+    """Each page takes memory only once it is written to."""
+    try:
+        pages = mmap.mmap(-1, math.prod(shape) * dtype.itemsize, flags=mmap.MAP_PRIVATE)
+    except OSError as error:
+        raise MemoryError(error) from None
+    return torch.frombuffer(pages, dtype=dtype).view(*shape)
+
+
+def beam_fields(beams: BeamState) -> tuple[Argument, ...]:
+    """`Beams` in common.h."""
+    return *vars(beams).values(), *beams.history.shape[1:], beams.rules.shape[1]
+
+
 class Library:
+    """Its programs share their buffers, so only one may run at a time."""
+
     def __init__(self, build: str) -> None:
-        files = (
-            Path(__file__).with_name(f"_{build}_{source_digest()}{suffix}") for suffix in EXTENSION_SUFFIXES
-        )
+        files = (Path(__file__).with_name(f"_{build}_{source_digest()}{end}") for end in EXTENSION_SUFFIXES)
         file = next(filter(Path.exists, files), None)
         if file is None:
             raise ImportError("these C kernels are not compiled; install gcc, then PhraseAttn again")
-        self._library = ctypes.CDLL(str(file))
-        self._library.run.argtypes = ctypes.c_char_p, ctypes.c_int64, ctypes.c_int64
-        self._library.run.restype = None
-        self.panel_columns = ctypes.c_int64.in_dll(self._library, "panel_columns").value
+        self.functions = ctypes.CDLL(str(file))
+        self.panel_columns = ctypes.c_int64.in_dll(self.functions, "panel_columns").value
         self._core_limit = core_limit()
-        self._recording: list[bytes] | None = None
-        self._free_blocks: dict[int, list[numpy.ndarray]] = defaultdict(list)
+        self._commands: list[bytes] = []
+        self._rows = 0
+        self._free_buffers: dict[tuple[int, int, int], list[ndarray]] = defaultdict(list)
+        self._axes: dict[int, int] = {}
 
-    def launch(self, kernel: str, items: int, cycles_each: float, *arguments: Argument) -> None:
-        address = ctypes.cast(getattr(self._library, kernel), ctypes.c_void_p).value
-        threads = self._threads()
-        tasks = max(1, min(items, 4 * threads, int(items * cycles_each / TASK_CYCLES / threads) * threads))
-        values = [value.data_ptr() if isinstance(value, Tensor) else value or 0 for value in arguments]
-        layout = "".join("d" if isinstance(value, float) else "q" for value in values)
-        command = struct.pack("qqq" + layout, address, items, tasks, *values).ljust(COMMAND_BYTES)
-        assert len(command) == COMMAND_BYTES
-        self._run(command)
-        if self._recording is not None:
-            self._recording.append(command)
-
-    def empty(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
-        """While recording, memory comes from blocks that are never given back, so addresses stay valid.
-
-        A block is reused once its tensor is dropped, which is safe because a replay keeps the same order.
-        """
-        if self._recording is None:
-            return torch.empty(shape, dtype=dtype)
-        size = math.prod(shape) * dtype.itemsize
-        free = self._free_blocks[size.bit_length()]
-        block = free.pop() if free else torch.empty(2 ** size.bit_length(), dtype=torch.uint8).numpy()
-        used = block[:size]
-        weakref.finalize(used, free.append, block)
-        return torch.from_numpy(used).view(dtype).view(shape)
-
-    def new_replayer(self) -> Callable[[tuple[Hashable, ...], Callable[[], None]], None]:
-        """The work must consist of kernel calls alone: nothing else is recorded."""
-        recordings: dict[tuple[Hashable, ...], bytes] = {}
-
-        def replay(key: tuple[Hashable, ...], work: Callable[[], None]) -> None:
-            if key in recordings:
-                self._run(recordings[key])
-                return
-            self._recording = []
-            try:
-                work()
-                recordings[key] = b"".join(self._recording)
-            finally:
-                self._recording = None
-
-        return replay
-
-    def _run(self, commands: bytes) -> None:
-        self._library.run(commands, len(commands) // COMMAND_BYTES, self._threads())
-
-    def _threads(self) -> int:
+    def threads(self) -> int:
         return min(torch.get_num_threads(), self._core_limit)
+
+    @contextmanager
+    def record(self, rows: int) -> Iterator["Program"]:
+        """Records the kernel calls in the block, and nothing else, for up to `rows` tokens."""
+        self._commands, self._rows, program = [], rows, Program(self)
+        yield program
+        program.commands = numpy.frombuffer(b"".join(self._commands), numpy.uint8)
+
+    def launch(self, kernel: str, axis: int, cycles: float, *arguments: Argument) -> None:
+        """`cycles` is a rough cost of one row on that axis, and the arguments are the C struct's fields."""
+        address = ctypes.cast(getattr(self.functions, kernel), ctypes.c_void_p).value
+        self._commands.append(_struct(address, axis, int(cycles), *arguments).ljust(COMMAND_BYTES))
+        assert len(self._commands[-1]) == COMMAND_BYTES
+
+    def buffer(self, axis: int, width: int, dtype: torch.dtype = torch.float32) -> Tensor:
+        """[rows, width], at an address that stays valid. It is used again once its tensor is dropped.
+
+        A buffer keeps its axis and width, so threads at different kernels never touch each other's rows.
+        """
+        size = self._rows * width * dtype.itemsize
+        free = self._free_buffers[axis, self._rows, size]
+        block = free.pop() if free else lazy_zeros([size], torch.uint8).numpy()
+        lent = block[:]
+        weakref.finalize(lent, free.append, block)
+        self._axes[block.ctypes.data] = axis
+        return torch.from_numpy(lent).view(dtype).view(self._rows, width)
+
+    def axis(self, buffer: Tensor) -> int:
+        return self._axes[buffer.untyped_storage().data_ptr()]
+
+
+class Program:
+    """Arrays must be contiguous and of 64-bit integers."""
+
+    commands: ndarray
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+
+    def encode(self, slots: ndarray, lengths: ndarray, sources: ndarray) -> ndarray:
+        """Returns the first row of each sentence."""
+        first_rows = numpy.empty_like(slots)
+        self._call("run_encoder", slots, lengths, sources, *sources.shape, first_rows)
+        return first_rows
+
+    def take_steps(self, beams: BeamState, slots: ndarray, steps: int) -> None:
+        fields = numpy.frombuffer(_struct(*beam_fields(beams)), numpy.int64)
+        self._call("run_steps", fields, slots, len(slots), steps)
+
+    def _call(self, function: str, *arguments: ndarray | int) -> None:
+        program = _struct(
+            self.commands.ctypes.data, len(self.commands) // COMMAND_BYTES, self._library.threads()
+        )
+        values = (ctypes.c_int64(one if isinstance(one, int) else one.ctypes.data) for one in arguments)
+        getattr(self._library.functions, function)(program, *values)
+
+
+def _struct(*fields: Argument) -> bytes:
+    values = [value.data_ptr() if isinstance(value, Tensor) else value or 0 for value in fields]
+    return struct.pack("".join("d" if isinstance(value, float) else "q" for value in values), *values)

@@ -1,39 +1,32 @@
-/* The phrase block's own operations; `model/phrases.py` has the equations. */
+/* The phrase block's own operations; `model/networks/phrases.py` has the equations. */
 #include "common.h"
 
-INLINE int64_t phrase_size(int64_t length) { return MAX(MIN(8, length / 6), 3); }
-INLINE int64_t phrase_count(int64_t length) { return (length + phrase_size(length) - 1) / phrase_size(length); }
-
-typedef struct { const int64_t *lengths; int64_t *out; } CountArguments;
-
-KERNEL(phrase_counts, CountArguments) { EACH(sentence) a->out[sentence] = phrase_count(a->lengths[sentence]); }
-
-typedef struct { const float *d; const int64_t *lengths; float *out; int64_t span, width; } MeanArguments;
+typedef struct { const float *d; float *out; int64_t width; } MeanArguments;
 
 KERNEL(phrase_means, MeanArguments) {
     const int64_t width = a->width;
-    EACH(row) {
-        const int64_t length = a->lengths[row / a->span], token = row % a->span, size = phrase_size(length);
-        const int64_t first = token - token % size, count = token < length ? MIN(size, length - first) : 0;
-        const float *d = a->d + (row - token + first) * width;
+    EACH_ROW(row) {
+        const Sentence *s = sentence_of(work, row);
+        const int64_t token = row - s->first[TOKENS], size = phrase_size(s->length);
+        const int64_t first = token - token % size, count = MIN(size, s->length - first);
+        const float *d = a->d + (s->first[TOKENS] + first) * width;
         float *out = memset(a->out + row * width, 0, width * sizeof *out);
         for (int64_t j = 0; j < count; j++)
             for (int64_t i = 0; i < width; i++) out[i] += d[j * width + i] * (1.0f / count);
     }
 }
 
-typedef struct { const float *scores, *d; const int64_t *lengths; float *out; int64_t span, phrases, width; } PoolArguments;
+typedef struct { const float *scores, *d; float *out; int64_t width; } PoolArguments;
 
 KERNEL(pool_phrases, PoolArguments) {
     const int64_t width = a->width;
     float peaks[width], totals[width];
-    EACH(row) {
-        const int64_t sentence = row / a->phrases, length = a->lengths[sentence], size = phrase_size(length);
-        const int64_t first = row % a->phrases * size, count = MIN(size, length - first);
+    EACH_ROW(row) {
+        const Sentence *s = sentence_of(work, row);
+        const int64_t size = phrase_size(s->length), first = (row - s->first[PHRASES]) * size;
+        const int64_t count = MIN(size, s->length - first), offset = (s->first[TOKENS] + first) * width;
+        const float *scores = a->scores + offset, *d = a->d + offset;
         float *out = memset(a->out + row * width, 0, width * sizeof *out);
-        if (count <= 0) continue;
-        const float *scores = a->scores + (sentence * a->span + first) * width;
-        const float *d = a->d + (sentence * a->span + first) * width;
         for (int64_t i = 0; i < width; i++) peaks[i] = scores[i], totals[i] = 0;
         for (int64_t j = 1; j < count; j++)
             for (int64_t i = 0; i < width; i++) peaks[i] = MAX(peaks[i], scores[j * width + i]);
@@ -48,34 +41,45 @@ KERNEL(pool_phrases, PoolArguments) {
     }
 }
 
-typedef struct { const float *queries, *keys_values; const int64_t *lengths; float *out; int64_t span, phrases, width; } SlotArguments;
+typedef struct { const float *queries, *keys_values; float *out; int64_t width; } SlotArguments;
 
 KERNEL(slot_updates, SlotArguments) {
     const int64_t width = a->width;
-    float attention[a->phrases], totals[a->phrases];
-    EACH(sentence) {
-        const int64_t length = a->lengths[sentence], count = phrase_count(length);
-        const float *queries = a->queries + sentence * a->phrases * width;
-        float *out = memset(a->out + sentence * a->phrases * width, 0, a->phrases * width * sizeof *out);
+    EACH_SENTENCE(s) {
+        const int64_t count = s->count[PHRASES], padded = (count + 7) & ~7;
+        const float *queries = a->queries + s->first[PHRASES] * width;
+        const float *keys = a->keys_values + s->first[TOKENS] * 2 * width, *values = keys + width;
+        float weights[s->length][padded], totals[count];
         memset(totals, 0, sizeof totals);
-        for (int64_t token = 0; token < length; token++) {
-            const float *key = a->keys_values + (sentence * a->span + token) * 2 * width, *value = key + width;
+        for (int64_t token = 0; token < s->length; token++) {
             for (int64_t k = 0; k < count; k++) {
-                float score = 0;
-#pragma omp simd reduction(+ : score) simdlen(32)
-                for (int64_t i = 0; i < width; i++) score += key[i] * queries[k * width + i];
-                attention[k] = score / sqrtf(width);
+                const float *key = keys + token * 2 * width, *query = queries + k * width;
+                __m256 sums[4] = {0};
+                float rest = 0;
+                int64_t i = 0;
+                for (; i + 32 <= width; i += 32)
+                    for (int v = 0; v < 4; v++) sums[v] += _mm256_loadu_ps(key + i + 8 * v) * _mm256_loadu_ps(query + i + 8 * v);
+                for (; i < width; i++) rest += key[i] * query[i];
+                weights[token][k] = (sum_lanes(sums[0] + sums[1] + (sums[2] + sums[3])) + rest) * (1 / sqrtf(width));
             }
-            softmax(attention, count);
-            for (int64_t k = 0; k < count; k++) {
-                const float weight = attention[k] + 1e-8f;
-                totals[k] += weight;
-#pragma omp simd
-                for (int64_t i = 0; i < width; i++) out[k * width + i] += weight * value[i];
+            const float inverse = 1 / exponentiate(weights[token], count);
+            for (int64_t k = 0; k < count; k++) totals[k] += weights[token][k] = weights[token][k] * inverse + 1e-8f;
+        }
+        for (int64_t k = 0; k < count; k++) {
+            float *out = a->out + (s->first[PHRASES] + k) * width;
+            int64_t i = 0;
+            for (; i + 64 <= width; i += 64) {
+                __m256 sums[8] = {0};
+                for (int64_t token = 0; token < s->length; token++)
+                    for (int v = 0; v < 8; v++) sums[v] += weights[token][k] * _mm256_loadu_ps(values + token * 2 * width + i + 8 * v);
+                for (int v = 0; v < 8; v++) _mm256_storeu_ps(out + i + 8 * v, sums[v] * (1 / totals[k]));
+            }
+            for (; i < width; i++) {
+                float sum = 0;
+                for (int64_t token = 0; token < s->length; token++) sum += weights[token][k] * values[token * 2 * width + i];
+                out[i] = sum / totals[k];
             }
         }
-        for (int64_t k = 0; k < count; k++)
-            for (int64_t i = 0; i < width; i++) out[k * width + i] /= totals[k];
     }
 }
 
@@ -83,7 +87,7 @@ typedef struct { const float *from_input, *from_state, *state; float *out; int64
 
 KERNEL(gru_update, GruArguments) {
     const int64_t width = a->width;
-    EACH(row) {
+    EACH_ROW(row) {
         const float *x = a->from_input + row * 3 * width, *h = a->from_state + row * 3 * width;
         const float *state = a->state + row * width;
         float *out = a->out + row * width;
@@ -96,6 +100,10 @@ KERNEL(gru_update, GruArguments) {
     }
 }
 
-typedef struct { const float *alpha, *h, *x; float *out; } GateArguments;
+typedef struct { const float *alpha, *h, *x; float *out; int64_t width; } GateArguments;
 
-KERNEL(gate, GateArguments) { EACH(i) a->out[i] = a->alpha[i] * a->h[i] + (1 - a->alpha[i]) * a->x[i]; }
+KERNEL(gate, GateArguments) {
+    EACH_ROW(row)
+#pragma omp simd
+        for (int64_t i = row * a->width; i < (row + 1) * a->width; i++) a->out[i] = a->alpha[i] * a->h[i] + (1 - a->alpha[i]) * a->x[i];
+}

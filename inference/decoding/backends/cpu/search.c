@@ -1,4 +1,4 @@
-/* The twins of the two functions in `search.py`. */
+/* The twins of the two functions in `search.py`, and pruning. */
 #include "common.h"
 
 enum { FREE, END };
@@ -11,21 +11,30 @@ INLINE void offer(float value, int64_t id, float *best, int64_t *ids, int64_t co
     best[place] = value, ids[place] = id;
 }
 
-typedef struct { Beams beams; const int64_t *slots; const float *logits; float *best; int64_t *ids; } TopArguments;
+static float log_sum_exp(const float *x, int64_t count) {
+    float peak = x[0], total = 0;
+#pragma omp simd reduction(max : peak) simdlen(32)
+    for (int64_t i = 0; i < count; i++) peak = MAX(peak, x[i]);
+#pragma omp simd reduction(+ : total) simdlen(32)
+    for (int64_t i = 0; i < count; i++) total += exponential(x[i] - peak);
+    return peak + logf(total);
+}
+
+typedef struct { Beams beams; const float *logits; float *best; int64_t *ids; } TopArguments;
 
 KERNEL(top_tokens, TopArguments) {
     const Beams *b = &a->beams;
     const int64_t width = b->width, size = b->vocabulary;
-    EACH(row) {
-        const int64_t slot = a->slots[row / width], place = slot * width + row % width;
+    EACH_ROW(row) {
+        const Sentence *s = sentence_of(work, row);
+        const int64_t place = s->slot * width + s->places[row - s->first[TOKENS]];
         float *best = a->best + row * width;
         int64_t *ids = a->ids + row * width;
         for (int64_t k = 0; k < width; k++) best[k] = -INFINITY, ids[k] = 0;
-        if (b->ended[place] || b->scores[place] == -INFINITY) continue;
 
-        const float *logits = a->logits + row * size;
-        const uint8_t *rules = b->rules + slot * size;
-        const int may_end = !b->owed[place] && b->positions[slot] > 0;
+        const float *logits = a->logits + row * size, total = log_sum_exp(logits, size);
+        const uint8_t *rules = b->rules + s->slot * size;
+        const int may_end = !b->owed[place] && b->positions[s->slot] > 0;
         const int64_t mask = b->owed[place] | (b->room[place] > 0) << FREE | may_end << END;
         for (int64_t first = 0; first < size; first += 8) {
             if (first + 8 <= size && !_mm256_movemask_ps((__m256)(_mm256_loadu_ps(logits + first) > best[width - 1])))
@@ -33,15 +42,11 @@ KERNEL(top_tokens, TopArguments) {
             for (int64_t token = first; token < MIN(first + 8, size); token++)
                 if (mask >> rules[token] & 1) offer(logits[token], token, best, ids, width);
         }
-        float lowest, peak, total = 0;
-        find_range(logits, size, &lowest, &peak);
-#pragma omp simd reduction(+ : total)
-        for (int64_t token = 0; token < size; token++) total += exponential(logits[token] - peak);
-        for (int64_t k = 0; k < width; k++) best[k] -= peak + logf(total);
+        for (int64_t k = 0; k < width; k++) best[k] -= total;
     }
 }
 
-typedef struct { Beams beams; const int64_t *slots; const float *log_probabilities; const int64_t *candidates; } AdvanceArguments;
+typedef struct { Beams beams; const float *log_probabilities; const int64_t *candidates; } AdvanceArguments;
 
 /* Gives each place its parent's value in one column of a [width, stride] table. */
 INLINE void inherit(int64_t *column, int64_t stride, const int64_t *parents, int64_t width) {
@@ -55,24 +60,29 @@ KERNEL(advance, AdvanceArguments) {
     const int64_t width = b->width, length = b->length;
     float best[width];
     int64_t choices[width], parents[width], chosen[width];
-    EACH(sentence) {
-        const int64_t slot = a->slots[sentence], first = slot * width, position = b->positions[slot];
-        if (b->done[slot]) continue;
+    EACH_SENTENCE(s) {
+        const int64_t slot = s->slot, first = slot * width, position = b->positions[slot];
+        const float *log_probabilities = a->log_probabilities + s->first[TOKENS] * width;
+        const uint8_t *rules = b->rules + slot * b->vocabulary;
         float *scores = b->scores + first;
         int64_t *ended = b->ended + first, *history = b->history + first * length;
 
         for (int64_t k = 0; k < width; k++) best[k] = -INFINITY, choices[k] = 0;
-        for (int64_t choice = 0; choice < width * width; choice++)
-            if (!ended[choice / width])
-                offer(scores[choice / width] + a->log_probabilities[sentence * width * width + choice], choice, best, choices, width);
+        for (int64_t choice = 0; choice < s->count[TOKENS] * width; choice++)
+            offer(scores[s->places[choice / width]] + log_probabilities[choice], choice, best, choices, width);
         for (int64_t k = 0, rank = 0; k < width; k++) {
             parents[k] = k, chosen[k] = -1;
             if (ended[k]) continue;
-            scores[k] = best[rank];
+            scores[k] = best[rank] >= best[0] - b->margins[slot] ? best[rank] : -INFINITY;
             if (scores[k] > -INFINITY)
-                parents[k] = choices[rank] / width, chosen[k] = a->candidates[sentence * width * width + choices[rank]];
+                parents[k] = s->places[choices[rank] / width], chosen[k] = a->candidates[s->first[TOKENS] * width + choices[rank]];
             rank++;
         }
+        /* Two hypotheses that end in the same two tokens nearly always go on alike, so only the better is kept. */
+        for (int64_t k = width - 1; k > 0 && position > 0 && b->margins[slot] < INFINITY; k--)
+            for (int64_t better = 0; better < k && chosen[k] >= 0 && rules[chosen[k]] != END; better++)
+                if (chosen[better] == chosen[k] && b->tokens[first + parents[better]] == b->tokens[first + parents[k]])
+                    parents[k] = k, chosen[k] = -1, scores[k] = -INFINITY;
 
         for (int64_t t = 0; t <= position; t++) {
             inherit(history + t, length, parents, width);
@@ -83,7 +93,7 @@ KERNEL(advance, AdvanceArguments) {
         int goes_on = 0;
         for (int64_t k = 0; k < width; k++) {
             if (chosen[k] < 0) continue;
-            const int rule = b->rules[slot * b->vocabulary + chosen[k]];
+            const int rule = rules[chosen[k]];
             history[k * length + position] = b->tokens[first + k] = chosen[k];
             b->owed[first + k] &= ~((int64_t)1 << rule);
             b->room[first + k] -= rule == FREE;

@@ -51,6 +51,7 @@ def attend(
 def attend_history(
     qkv: tensor,
     cache: tensor,
+    lead: tensor,
     ancestors: tensor,
     positions: tensor,
     slots: tensor,
@@ -76,6 +77,13 @@ def attend_history(
     tl.store(written + width, value, in_head)
 
     peak, total, mixed = tl.sum(query * key), 1.0, value.to(tl.float32)
+    if lead is not None:
+        entry = lead + slot * 2 * width + features
+        score = tl.sum(query * tl.load(entry, in_head, 0.0))
+        higher = tl.maximum(peak, score)
+        own_weight, lead_weight = tl.exp(peak - higher), tl.exp(score - higher)
+        mixed = mixed * own_weight + lead_weight * tl.load(entry + width, in_head, 0.0)
+        peak, total = higher, own_weight + lead_weight
     for first in range(0, position, KEYS):
         tokens = first + tl.arange(0, KEYS)
         writers = tl.load(ancestors + (slot * beams + beam) * length + tokens, tokens < position, 0)

@@ -1,6 +1,8 @@
 """CUDA graphs: work of a fixed shape is captured once, then replayed with no Python between kernels."""
 
-from collections.abc import Callable, Hashable
+import gc
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -33,14 +35,27 @@ class GraphReplayer:
             with torch.cuda.stream(self._stream):
                 work()
                 self._stream.synchronize()
-                graph.capture_begin(self._pool, capture_error_mode="thread_local")
-                try:
-                    work()
-                finally:
-                    graph.capture_end()
+                with _no_garbage_collection():
+                    graph.capture_begin(self._pool, capture_error_mode="thread_local")
+                    try:
+                        work()
+                    finally:
+                        graph.capture_end()
         except Exception:
             self._pool = torch.cuda.graph_pool_handle()  # a pool whose only graph is gone cannot be reused
             raise
         finally:
             caller.wait_stream(self._stream)
         return graph
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Freeing another graph or a pinned buffer during a capture would invalidate it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

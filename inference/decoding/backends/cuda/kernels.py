@@ -14,7 +14,6 @@ from phraseattn.model.networks.chunks import most_phrases
 
 # With few rows a product is bound by latency: narrow tiles spread it over the chip, and each repeats the norm
 # to save a launch. With many it is bound by arithmetic. Both fit in 64 KB of shared memory.
-FEW_ROWS = 160
 NARROW_TILES = {"ROWS": 16, "COLUMNS": 32, "DEPTH": 128, "num_stages": 3}
 WIDE_TILES = {"ROWS": 128, "COLUMNS": 128, "DEPTH": 32, "num_stages": 4, "num_warps": 8}
 FEATURES = 128
@@ -23,8 +22,12 @@ FEATURES = 128
 class TritonKernels(Kernels):
     """`store` and `phrase_counts` stay PyTorch's: they run once for a batch of sources, inside its graph."""
 
-    def __init__(self, dtype: torch.dtype = torch.float16) -> None:
-        self.dtype = dtype
+    dtype = torch.float16
+
+    def __init__(self, few_rows: int) -> None:
+        self.few_rows = few_rows
+        self.uses_cublas = [False, False]
+        """For products with few rows, and with many."""
 
     def embed(
         self,
@@ -58,8 +61,11 @@ class TritonKernels(Kernels):
         residual: Tensor | None = None,
     ) -> Tensor:
         rows, width = x.numel() // x.shape[-1], x.shape[-1]
-        tiles = NARROW_TILES if rows <= FEW_ROWS else WIDE_TILES
-        if norm is not None and rows > FEW_ROWS:
+        many = rows > self.few_rows
+        if self.uses_cublas[many]:
+            return super().linear(x, matrix, norm, beside, activation, residual)
+        tiles = WIDE_TILES if many else NARROW_TILES
+        if norm is not None and many:
             x, norm = self.norm(x, norm), None
         if beside is not None:  # two products share the loop, and its shared memory
             tiles = tiles | {"num_stages": 2}
@@ -89,11 +95,17 @@ class TritonKernels(Kernels):
         return out
 
     def attend_history(
-        self, qkv: Tensor, cache: Tensor, heads: int, beams: BeamState, slots: Tensor
+        self,
+        qkv: Tensor,
+        cache: Tensor,
+        heads: int,
+        beams: BeamState,
+        slots: Tensor,
+        lead: Tensor | None = None,
     ) -> Tensor:
         (sentences, places, _), width = qkv.shape, qkv.shape[-1] // 3
         out = qkv.new_empty(sentences, places, width)
-        tensors = qkv, cache, beams.ancestors, beams.positions, slots, out
+        tensors = qkv, cache, lead, beams.ancestors, beams.positions, slots, out
         attention.attend_history[sentences * places, heads](
             *tensors, places, cache.shape[1], *_head(width, heads), KEYS=32, num_warps=2
         )
@@ -135,7 +147,7 @@ class TritonKernels(Kernels):
 
     def advance(self, log_probabilities: Tensor, candidates: Tensor, beams: BeamState, slots: Tensor) -> None:
         _, width, length = beams.history.shape
-        state = (tensor for name, tensor in vars(beams).items() if name != "source_lengths")
+        state = (tensor for name, tensor in vars(beams).items() if name not in ("source_lengths", "margins"))
         sizes = width, length, beams.rules.shape[1], _block(width)
         search.advance[len(slots),](log_probabilities, candidates, slots, *state, *sizes, BLOCK=32)
 

@@ -1,19 +1,18 @@
-"""Each compiled kernel against its plain twin, at sizes that fill no block evenly."""
+"""Each Triton kernel against its plain twin, at sizes that fill no block evenly."""
 
 import copy
 import math
 
-import numpy
 import pytest
 import torch
 
-from phraseattn.inference.decoding.backends.cpu.kernels import CpuKernels
+from phraseattn.inference.decoding.backends.cuda import FEW_ROWS
 from phraseattn.inference.decoding.backends.kernels import Embedding, Kernels
 from phraseattn.inference.decoding.jobs import Job
-from phraseattn.inference.decoding.search import BANNED, END, FREE, BeamState
+from phraseattn.inference.decoding.search import BeamState
 from phraseattn.model.networks.chunks import most_phrases, phrase_counts
 from phraseattn.model.networks.network import length_mask
-from tests.decoding.support import TWINS, twin_kernels
+from tests.decoding.support import assert_near, begun, history_case, linear_case, triton_device
 
 plain = Kernels()
 
@@ -21,8 +20,11 @@ plain = Kernels()
 class Twin:
     """Calls a compiled kernel with copies of the plain one's arguments."""
 
-    def __init__(self, name):
-        self.kernels, self.device = twin_kernels(name)
+    def __init__(self):
+        self.device = triton_device()
+        from phraseattn.inference.decoding.backends.cuda.kernels import TritonKernels
+
+        self.kernels = TritonKernels(FEW_ROWS)
 
     def move(self, value):
         if isinstance(value, tuple):
@@ -41,16 +43,10 @@ class Twin:
         assert_near(found.cpu()[where], getattr(plain, name)(*arguments)[where])
 
 
-def assert_near(found, expected, error=2e-3):
-    assert found.shape == expected.shape
-    assert (found.float() - expected).norm() <= error * expected.float().norm()
-    assert (found.float() - expected).abs().max() <= 4 * error * expected.abs().max()
-
-
-@pytest.fixture(params=TWINS)
-def twin(request):
+@pytest.fixture
+def twin():
     torch.manual_seed(0)
-    return Twin(request.param)
+    return Twin()
 
 
 def test_embed_and_norm(twin):
@@ -60,17 +56,7 @@ def test_embed_and_norm(twin):
     twin.check("norm", 3 * torch.randn(2, 3, 70) + 1, (torch.randn(70), torch.randn(70)))
 
 
-@pytest.mark.parametrize(
-    ("rows", "width", "outputs", "options"),
-    [
-        (1, 6, 3, ""),
-        (7, 150, 70, "norm relu"),
-        (3, 30, 130, "beside sigmoid"),
-        (14, 64, 64, "swish residual"),
-        (163, 38, 135, "norm gelu residual"),
-        (170, 34, 20, "beside"),
-    ],
-)
+@linear_case
 def test_linear(twin, rows, width, outputs, options):
     x, bias = torch.randn(1, rows, width) + 0.5, torch.randn(outputs)
     weight = torch.randn(outputs, width * (2 if "beside" in options else 1)) / math.sqrt(width)
@@ -82,22 +68,7 @@ def test_linear(twin, rows, width, outputs, options):
     )
     matrix = twin.kernels.matrix(weight.to(twin.device), bias.to(twin.device))
     found = twin.kernels.linear(twin.move(x), matrix, *twin.move(arguments))
-    error = 2e-2 if isinstance(twin.kernels, CpuKernels) else 2e-3
-    assert_near(found.cpu(), plain.linear(x, plain.matrix(weight, bias), *arguments), error)
-
-
-def test_the_largest_products_do_not_saturate_and_rows_do_not_share_a_scale(twin):
-    weight, x = (
-        torch.ones(3, 64) * torch.tensor([[1], [-1], [1]]),
-        torch.ones(1, 2, 64) * torch.tensor([[0.01], [100]]),
-    )
-    x[..., 0] = 0
-    weight[2] = torch.tensor([1, 1, -1, -1]).repeat(16) * torch.linspace(0.5, 1, 64) + 0.1
-    matrix = twin.kernels.matrix(weight.to(twin.device), torch.zeros(3, device=twin.device))
-    found = twin.kernels.linear(twin.move(x), matrix)
-    expected = x[0] @ weight.T
-    torch.testing.assert_close(found[0, :, :2].float().cpu(), expected[:, :2], rtol=1e-2, atol=0)
-    torch.testing.assert_close(found[0, :, 2].float().cpu(), expected[:, 2], rtol=3e-2, atol=0)
+    assert_near(found.cpu(), plain.linear(x, plain.matrix(weight, bias), *arguments))
 
 
 @pytest.mark.parametrize(("width", "heads"), [(6, 2), (88, 2), (64, 1)])
@@ -110,16 +81,12 @@ def test_attend(twin, width, heads):
     twin.check("attend", torch.randn(2, 5, width), cache, torch.tensor([2, 40, 3, 9]), heads, slots)
 
 
-@pytest.mark.parametrize(("width", "heads", "places"), [(6, 2, 1), (88, 2, 3)])
-def test_attend_history_and_store(twin, width, heads, places):
-    beams, slots = BeamState.allocate(4, places, 41, 5, torch.device("cpu")), torch.tensor([3, 0, 1])
-    beams.positions[:] = torch.tensor([0, 40, 2, 7])
-    before = length_mask(beams.positions, 41)[:, None]
-    beams.ancestors[:] = torch.randint(places, (4, places, 41)).where(before, torch.arange(places)[:, None])
-    qkv, cache = torch.randn(3, places, 3 * width), torch.randn(4, 41, places, 2 * width).half()
+@pytest.mark.parametrize(("width", "heads", "places", "has_lead"), [(6, 2, 1, False), (88, 2, 3, True)])
+def test_attend_history_and_store(twin, width, heads, places, has_lead):
+    qkv, cache, beams, slots, lead = history_case(width, places, has_lead)
     own = twin.move(cache.clone())
-    found = twin.kernels.attend_history(twin.move(qkv), own, heads, *twin.move((beams, slots)))
-    assert_near(found.cpu(), plain.attend_history(qkv, cache, heads, beams, slots))
+    found = twin.kernels.attend_history(twin.move(qkv), own, heads, *twin.move((beams, slots, lead)))
+    assert_near(found.cpu(), plain.attend_history(qkv, cache, heads, beams, slots, lead))
     assert torch.equal(own.cpu(), cache)
 
     keys_values, cache = torch.randn(3, 5, 2 * width), torch.randn(4, 9, 2 * width).half()
@@ -144,16 +111,11 @@ def test_the_phrase_block(twin, width, lengths):
 
 @pytest.mark.parametrize(("width", "vocabulary", "limit"), [(1, 9, 36), (3, 2100, 6), (17, 7, 4)])
 def test_the_search_takes_the_same_steps(twin, width, vocabulary, limit):
-    rules = numpy.array([BANNED, FREE, END] + [FREE] * (vocabulary - 3), numpy.uint8)
     jobs = [
         Job((2,), 1, width, max_length=limit),
         Job((2,), 3, min(2, width), max_length=5, banned=(1,), required=(6, 4)),
     ]
-    beams, slots = (
-        BeamState.allocate(4, width, limit + 1, vocabulary, torch.device("cpu")),
-        torch.tensor([2, 0, 3]),
-    )
-    beams.begin([2, 0], jobs, rules)  # slot 3 is the idle padding
+    beams, slots = begun(jobs, [2, 0], width, limit + 1, vocabulary), torch.tensor([2, 0, 3])  # 3 is idle
     own, own_slots, idle = twin.move(beams), twin.move(slots), copy.deepcopy(beams)
     for step in range(limit + 1):
         logits = 3 * torch.randn(3, width, vocabulary)
