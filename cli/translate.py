@@ -44,6 +44,7 @@ def command(
 
     from phraseattn.cli.transfer import open_output, transfer_file, transfer_lines
     from phraseattn.inference import Translator
+    from phraseattn.inference.documents import get_format
     from phraseattn.inference.documents.files import choose_format, read_file
     from phraseattn.inference.documents.glossary_file import read_glossary
     from phraseattn.model.errors import InputError
@@ -51,8 +52,8 @@ def command(
     file, output = (None if str(path) == "-" else path for path in (file, output))
     format = choose_format(file.name if file else "", format)
     on_screen = output is None and sys.stdout.isatty()
-    if format == "docx" and on_screen:
-        raise InputError("A Word document cannot be shown in a terminal: name a file with -o.")
+    if get_format(format).parts and on_screen:
+        raise InputError("An Office document cannot be shown in a terminal: name a file with -o.")
     terms = read_glossary(glossary.read_bytes(), str(glossary), None, target) if glossary else None
     with ExitStack() as stack:
         reader = cast(BufferedIOBase, stack.enter_context(file.open("rb")) if file else sys.stdin.buffer)

@@ -61,6 +61,8 @@ class Format:
     parts: str = ""
     """For a ZIP archive, matches the names of the files in it that hold text. Each of them is one text."""
     policy: TagPolicy = TagPolicy()
+    kept: frozenset[str] = frozenset()
+    """For a workbook: the texts of the cells that its formulas, tables and filters rely on."""
     previous: str = ""
     """For a catalogue: the file that was written for it before, whose translations count as existing."""
     fixed: Mapping[str, str] | None = None
@@ -73,6 +75,12 @@ _HTML = r"""(?i)(?:<meta\s[^<>]*?charset|<\?xml\s[^<>]*?encoding)\s*=\s*["']?([\
 _PO = r'(?m)^(?:msgstr )?"Content-Type:[^"\n]*?charset=([\w:.-]+)'
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 _DOCX = r"word/(document|header|footer|footnotes|endnotes|comments)\d*\.xml"
+_DRAWINGS = r"charts/chart\d*|diagrams/(data|drawing)\d*"
+_PPTX = rf"ppt/(presentation|(slides|notesSlides|comments)/[^/]+|{_DRAWINGS})\.xml"
+_XLSX = (
+    r"xl/(workbook|[sS]haredStrings|comments\d*|(worksheets|tables|comments|drawings)/[^/]+"
+    rf"|pivotCache/pivotCacheDefinition\d*|{_DRAWINGS})\.xml"
+)
 
 _TABLE = (
     Format("text", (".txt",), "text/plain", "text"),
@@ -86,6 +94,10 @@ _TABLE = (
     Format(
         "docx", (".docx",), _OFFICE + "wordprocessingml.document", "office", declaration=_XML, parts=_DOCX
     ),
+    Format(
+        "pptx", (".pptx",), _OFFICE + "presentationml.presentation", "office", declaration=_XML, parts=_PPTX
+    ),
+    Format("xlsx", (".xlsx",), _OFFICE + "spreadsheetml.sheet", "office", declaration=_XML, parts=_XLSX),
 )
 _BY_NAME = {format.name: format for format in _TABLE}
 FILE_FORMATS = tuple(_BY_NAME)

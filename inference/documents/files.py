@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from phraseattn.inference.documents import EXTENSIONS, FILE_FORMATS, Format, get_format
@@ -14,7 +14,7 @@ MAX_UNPACKED = 64 << 20
 _HEAD = 65_536
 # Read as plain text, these would lose their structure. Any other extension, as in tst2013.en, is text.
 _UNSUPPORTED = re.compile(
-    r"\.(pdf|doc|rtf|od[tsp]|xlsx?|pptx?|epub|zip|gz|xz|mo|csv|tsv|xml|xlf|xliff|tmx|ya?ml|toml|ini|jsonl"
+    r"\.(pdf|doc|rtf|od[tsp]|xls[mb]?|pptm?|epub|zip|gz|xz|mo|csv|tsv|xml|xlf|xliff|tmx|ya?ml|toml|ini|jsonl"
     r"|properties|strings|resx|tex|rst|ass|ssa|ipynb)"
 )
 _BINARY = (
@@ -75,11 +75,14 @@ def read_file(
     if not chosen.parts:
         text = _decode(_checked(content), chosen, encoding)
         return File([text], chosen, len(text))
-    from phraseattn.inference.documents.formats.office import count_characters
+    from phraseattn.inference.documents.formats.office import survey
 
     parts = read_parts(content, chosen, max_unpacked)
-    texts = [_decode(part, chosen, None) for part in parts.values()]
-    return File(texts, chosen, sum(map(count_characters, texts)), content, tuple(parts))
+    texts = {name: _decode(part, chosen, None) for name, part in parts.items()}
+    counts, relied_on = zip(*map(survey, texts.values()), strict=True)
+    names = [name for name, count in zip(texts, counts, strict=True) if count] or [min(texts)]
+    chosen = replace(chosen, kept=frozenset().union(*relied_on))
+    return File([texts[name] for name in names], chosen, sum(counts), content, tuple(names))
 
 
 def read_lines(chunks: Iterable[bytes], encoding: str | None = None) -> Iterator[list[str]]:
@@ -116,7 +119,7 @@ def _decode(content: bytes, format: Format, encoding: str | None) -> str:
 def _checked(head: bytes) -> bytes:
     if head.startswith(_BINARY):
         raise InputError(
-            "The file is an archive, a picture or a PDF, not text: convert it, or if it is a Word document "
-            "give it the extension .docx."
+            "The file is an archive, a picture or a PDF, not text: convert it, or if it is an Office "
+            "document give it the extension .docx, .pptx or .xlsx."
         )
     return head

@@ -1,4 +1,7 @@
-"""The XML inside DOCX. A paragraph is translated across its runs, whose formatting follows the words."""
+"""The XML inside DOCX, PPTX and XLSX.
+
+A paragraph or a cell is translated across its runs, whose formatting follows the words.
+"""
 
 import re
 from collections import Counter
@@ -8,16 +11,23 @@ from itertools import groupby
 from xml.parsers import expat
 
 from phraseattn.inference.documents import LimitError, Options, TagPolicy
-from phraseattn.inference.documents.formats.xml import Element, check, escape, read_elements
+from phraseattn.inference.documents.formats.xml import Element, check, escape, read_elements, unescape
 from phraseattn.inference.documents.template import Template
 from phraseattn.inference.documents.tokens import Escape, Role, Token
 from phraseattn.inference.segments import Rendered, Segment, TranslatedSegment
 from phraseattn.model.errors import InputError
+from phraseattn.model.language_codes import some
 
-_NAMESPACES = (
-    "http://schemas.openxmlformats.org/wordprocessingml/2006/main",
-    "http://purl.oclc.org/ooxml/wordprocessingml/main",
-)
+_PARAGRAPHS = {
+    pattern.format(vocabulary): names
+    for pattern in ("http://schemas.openxmlformats.org/{}/2006/main", "http://purl.oclc.org/ooxml/{}/main")
+    for vocabulary, names in (
+        ("wordprocessingml", ["p"]),
+        ("drawingml", ["p"]),
+        ("spreadsheetml", ["si", "is", "text"]),
+    )
+}
+"""For each namespace, the elements that hold runs. Slides, charts and shapes are written in DrawingML."""
 _POLICY = TagPolicy.of(
     ignored=[
         "lastRenderedPageBreak",
@@ -29,11 +39,19 @@ _POLICY = TagPolicy.of(
     splitting=["tab", "ptab", "br", "cr", "fldChar", "instrText"],
     inline=["hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo"],
 )
-_VERBATIM = re.compile(r'vertAlign [^>]*"su|rStyle [^>]*(?:Code|Verbatim)')
-# Word splits a run for these, though the text looks the same.
+_VERBATIM = re.compile(r'vertAlign [^>]*"su|rStyle [^>]*(?:Code|Verbatim)| baseline="-?[1-9]')
+# Office splits a run for these, though the text looks the same.
 _INVISIBLE_PROPERTIES = re.compile(
-    r'<[\w:]*(?:lang|noProof|rFonts [\w:]*hint="\w*" ?/)\b[^<>]*>|</?[\w:]*rPr/?>'
+    r'<[\w:]*(?:lang|noProof|rFonts [\w:]*hint="\w*" ?/)\b[^<>]*>'
+    r'| (?:lang|altLang|dirty|err|noProof|smtClean)="[^"]*"'
 )
+_EMPTY_PROPERTIES = re.compile(r"</?[\w:]*rPr ?/?>")
+# Outside Word, tabs and line breaks are part of a run's text, and _x000D_ spells a character.
+_BREAK = re.compile(r"(?:[\t\r\n]|&#(?:9|1[03]|x0*[9AaDd]);|_x[0-9A-Fa-f]{4}_)+")
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+_FORMULAS = ("f", "formula", "formula1", "formula2", "definedName", "calculatedColumnFormula")
+_NAMING_ATTRIBUTES = {"tableColumn": "name", "cacheField": "name", "filter": "val", "customFilter": "val"}
+_FORMULA_START = re.compile(r"\s*[=+\-@]")
 _FIELD_PART = re.compile(r'fldCharType="(\w+)"')
 _MAX_GROWTH = 8
 
@@ -44,14 +62,20 @@ class _Run:
 
     prefix: str
     properties: str
+    is_drawing: bool
 
     def __call__(self, text: str) -> str:
-        w, text = self.prefix, escape(text)
-        return f'<{w}r>{self.properties}<{w}t xml:space="preserve">{text}</{w}t></{w}r>'
+        w = self.prefix
+        return f"<{w}r>{self.properties}{_text_tag(w, self.is_drawing)}{escape(text)}</{w}t></{w}r>"
+
+
+def _text_tag(prefix: str, is_drawing: bool) -> str:
+    """DrawingML always keeps spaces, and does not allow the attribute."""
+    return f"<{prefix}t>" if is_drawing else f'<{prefix}t xml:space="preserve">'
 
 
 @dataclass(frozen=True)
-class WordPart:
+class Part:
     original: str
     template: Template
 
@@ -60,59 +84,104 @@ class WordPart:
         return self.template.segments
 
     def render(self, translations: Sequence[TranslatedSegment], alignment: bool = False) -> Rendered:
+        if self.template.options.format.name == "xlsx":
+            translations = list(map(_never_a_formula, self.segments, translations))
         rendered = self.template.render(translations)
         return replace(rendered, text=self.original) if rendered.text == self.template.source else rendered
 
 
-def parse(text: str, options: Options) -> WordPart:
-    count_characters(text)
+def _never_a_formula(segment: Segment, translation: TranslatedSegment) -> TranslatedSegment:
+    """A text cell that began with = would be computed once it was edited, or saved as CSV."""
+    is_formula = _FORMULA_START.match(translation.text) and not _FORMULA_START.match(segment.text)
+    return TranslatedSegment("") if is_formula else translation  # the source stays, with a warning
+
+
+def parse(text: str, options: Options) -> Part:
+    survey(text)
     template = Template(_split_runs(text, options), options)
-    for paragraph in _paragraphs(template.source, options):
-        tokens = _tokens(template.source, paragraph.children)
+    source, kept = template.source, []
+    for paragraph in _paragraphs(source, options):
+        plain = paragraph.find("t")
+        if "spreadsheetml" in paragraph.namespace and options.format.kept:
+            texts = [plain] if plain else [run.find("t") for run in paragraph.children if run.name == "r"]
+            if _as_compared(whole := "".join(t.text(source) for t in texts if t)) in options.format.kept:
+                kept += [whole] * any(map(str.isalpha, whole))
+                continue
+        if plain:
+            template.add(_cell_tokens(source, plain), escape)
+            continue
+        tokens = _tokens(source, paragraph.children)
         for is_boundary, stretch in groupby(tokens, lambda token: token.role is Role.BOUNDARY):
             if not is_boundary and (usual := _usual_run(found := list(stretch))):
                 template.add(_mark_formatting(found, usual), usual)
-    return WordPart(text, template.finish())
+    if kept:
+        named = some((f"“{text[:40]}”" for text in dict.fromkeys(kept)), 5)
+        message = f"Cells that a formula, a table or a filter relies on were not translated: {named}."
+        template.warnings.append(("cell_kept", message))
+    return Part(text, template.finish())
 
 
-def count_characters(source: str) -> int:
-    """The length of a part's text, however it is written. A part that is not sound XML is refused."""
+def survey(source: str) -> tuple[int, set[str]]:
+    """The length of a part's text, however it is written, and the texts that a workbook relies on.
+
+    A part that is not sound XML is refused.
+    """
     count = depth = 0
+    formula: list[str] | None = None
+    relied_on: set[str] = set()
 
-    def step(name: str, change: int) -> None:
-        nonlocal depth
-        depth += change * (name == "t" or name.endswith(":t"))
+    def start(name: str, attributes: dict[str, str]) -> None:
+        nonlocal depth, formula
+        name = name.rpartition(":")[2]
+        depth += name == "t"
+        formula = [] if name in _FORMULAS else None
+        if name in _NAMING_ATTRIBUTES:
+            relied_on.add(attributes.get(_NAMING_ATTRIBUTES[name], ""))
+
+    def end(name: str) -> None:
+        nonlocal depth, formula
+        depth -= name == "t" or name.endswith(":t")
+        for quoted in _QUOTED.findall("".join(formula)) if formula else ():
+            text = quoted.replace('""', '"')  # also a criterion such as "<>Done", or a list to choose from
+            relied_on.update([text, text.lstrip("<>=").strip("*"), *text.split(",")])
+        formula = None
 
     def add(text: str) -> None:
         nonlocal count
         count += len(text) * (depth > 0)
+        if formula is not None:
+            formula.append(text)
 
     def refuse_doctype(*_: object) -> None:
         """Office never writes one, and its entities could expand without bound."""
         raise InputError("The document has a document type declaration: open it and save it again.")
 
     def listen(parser: expat.XMLParserType) -> None:
-        parser.StartElementHandler = lambda name, _: step(name, 1)
-        parser.EndElementHandler = lambda name: step(name, -1)
+        parser.StartElementHandler = start
+        parser.EndElementHandler = end
         parser.CharacterDataHandler = add
         parser.StartDoctypeDeclHandler = refuse_doctype
 
     check(source, "document", listen)
-    return count
+    return count, set(map(_as_compared, relied_on))
+
+
+def _as_compared(text: str) -> str:
+    return _BREAK.sub(" ", text).strip().casefold()
 
 
 def _paragraphs(source: str, options: Options) -> Iterator[Element]:
     """A text box comes before the paragraph that holds it. Elements of other namespaces lose their names."""
     for element in read_elements(source, options):
-        if element.namespace not in _NAMESPACES:
+        if element.namespace not in _PARAGRAPHS:
             element.name = ""
-        elif element.name == "p":
+        elif element.name in _PARAGRAPHS[element.namespace]:
             yield element
             element.children.clear()
 
 
 def _split_runs(source: str, options: Options) -> str:
-    """Gives each text a run of its own, where Word has put it in one with a tab, a break or the like."""
+    """Gives each text a run of its own, where Office has put it in one with a tab, a break or the like."""
     seams: list[tuple[int, str]] = []
     for paragraph in _paragraphs(source, options):
         elements = list(paragraph.children)
@@ -124,8 +193,14 @@ def _split_runs(source: str, options: Options) -> str:
             elif any(child.name == "t" for child in content):
                 seam = source[element.inner_end : element.end] + source[element.start : content[0].start]
                 seams.extend((child.start, seam) for child in content[1:])
+                if "wordprocessingml" not in element.namespace and not (text := content[0]).children:
+                    opening = _text_tag(text.prefix, "drawingml" in text.namespace)
+                    seam = source[text.inner_end : text.end] + seam + opening
+                    breaks = _BREAK.finditer(source, text.inner_start, text.inner_end)
+                    edges = (at for found in breaks for at in found.span())
+                    seams.extend((at, seam) for at in edges if text.inner_start < at < text.inner_end)
     if sum(len(seam) for _, seam in seams) > _MAX_GROWTH * len(source):
-        raise LimitError("The Word document's runs are too large to be split: open it and save it again.")
+        raise LimitError("The document's runs are too large to be split: open it and save it again.")
     parts, position = [], 0
     for at, seam in sorted(seams):
         parts += [source[position:at], seam]
@@ -164,8 +239,10 @@ def _tokens(source: str, elements: list[Element]) -> Iterator[Token]:
                 yield Token(Role.CLOSE, content[-1].end, element.end, element.name)
             else:
                 yield Token(Role.POINT, element.start, element.end)
+        elif element.name == "br":
+            yield Token(Role.BOUNDARY, element.start, element.end)
         else:
-            is_seen = element.name in ("", "fldSimple")
+            is_seen = element.name in ("", "fldSimple", "fld")
             yield Token(Role.ATOM if is_seen else Role.POINT, element.start, element.end)
         index += 1
 
@@ -191,19 +268,37 @@ def _fields(source: str, elements: list[Element]) -> dict[int, tuple[int, int]]:
     return fields
 
 
+def _cell_tokens(source: str, text: Element) -> Iterator[Token]:
+    """Text that is in no run. Each of its lines is translated apart."""
+    if text.children:  # as a CDATA section
+        yield Token(Role.TEXT, text.inner_start, text.inner_end, " ".join(text.text(source).split()))
+        return
+    breaks = _BREAK.finditer(source, text.inner_start, text.inner_end)
+    edges = [text.inner_start, *(at for found in breaks for at in found.span()), text.inner_end]
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        if words := source[start:end].strip(" "):
+            start = source.index(words, start)
+            yield Token(Role.TEXT, start, start + len(words), unescape(words))
+            yield Token(Role.BOUNDARY, end, end)
+
+
 def _run_token(source: str, run: Element) -> Token:
     content = _content(run)
     names = {child.name.lower() for child in content}
     if names != {"t"}:
         role = Role.POINT if names.issubset(_POLICY.ignored) else Role.ORNAMENT
         return Token(Role.BOUNDARY if names.intersection(_POLICY.splitting) else role, run.start, run.end)
+    if "wordprocessingml" not in run.namespace and _BREAK.fullmatch(content[0].text(source)):
+        return Token(Role.BOUNDARY, run.start, run.end)
     text = re.sub(r"[\t\r\n]", " ", content[0].text(source))
     properties = source[run.inner_start : content[0].start]
     if not text.strip(" "):  # several spaces are a layout, or a line to write on
         return Token((Role.POINT, Role.SPACE, Role.BOUNDARY)[min(len(text), 2)], run.start, run.end)
     if _VERBATIM.search(properties):
         return Token(Role.ATOM, run.start, run.end)
-    return Token(Role.TEXT, run.start, run.end, text, escape=_Run(run.prefix, properties))
+    return Token(
+        Role.TEXT, run.start, run.end, text, escape=_Run(run.prefix, properties, "drawingml" in run.namespace)
+    )
 
 
 def _usual_run(tokens: list[Token]) -> Escape | None:
@@ -212,14 +307,14 @@ def _usual_run(tokens: list[Token]) -> Escape | None:
     depth = 0
     for token in tokens:
         depth += (token.role is Role.OPEN) - (token.role is Role.CLOSE)
-        if token.escape:
-            lengths[depth <= 0, token.escape] += len(token.text)
+        if isinstance(run := token.escape, _Run):  # on a slide, a link is a property of its run
+            lengths[depth <= 0 and "hlinkClick" not in run.properties, run] += len(token.text)
     return max(lengths, key=lambda key: (key[0], lengths[key]))[1] if lengths else None
 
 
 def _look(run: Escape | None) -> str:
     assert isinstance(run, _Run)
-    return _INVISIBLE_PROPERTIES.sub("", run.properties).strip()
+    return _EMPTY_PROPERTIES.sub("", _INVISIBLE_PROPERTIES.sub("", run.properties)).strip()
 
 
 def _mark_formatting(tokens: list[Token], usual: Escape) -> Iterator[Token]:
