@@ -23,6 +23,8 @@ class VocabularySettings:
     """A corpus with fewer possible pieces gets fewer."""
     sentences: int = 1_000_000
     """The most sentences to learn from."""
+    characters: str = ""
+    """Each of these gets a piece, however rare it is in the corpus."""
 
     def __post_init__(self) -> None:
         _require_at_least(1, "vocabulary", self, "size sentences")

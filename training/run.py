@@ -140,7 +140,7 @@ class _Run:
         self.display.say("Learning the vocabulary.")
         settings, languages = self.recipe.vocabulary, [direction.target for direction in self.directions]
         sentences = self.data.sentences(self.recipe)
-        (stored,) = learn_vocabulary(sentences, languages, settings.size).files.values()
+        (stored,) = learn_vocabulary(sentences, languages, settings.size, settings.characters).files.values()
         return stored
 
     def _model(self, vocabulary: bytes) -> Model:

@@ -17,7 +17,9 @@ SMALLEST_WITH_BYTES = 1000
 """In a smaller vocabulary, 256 pieces for bytes would leave too few for words."""
 
 
-def learn_vocabulary(sentences: Iterable[str], languages: Iterable[str], size: int) -> JointVocabulary:
+def learn_vocabulary(
+    sentences: Iterable[str], languages: Iterable[str], size: int, characters: str = ""
+) -> JointVocabulary:
     """BPE with single digits and no normalisation. Ids: padding, unknown, end, tags, placeholders."""
     with_bytes = size >= SMALLEST_WITH_BYTES
     stored = io.BytesIO()
@@ -30,6 +32,7 @@ def learn_vocabulary(sentences: Iterable[str], languages: Iterable[str], size: i
             hard_vocab_limit=False,
             byte_fallback=with_bytes,
             character_coverage=0.99995 if with_bytes else 1.0,
+            required_chars=characters,
             split_digits=True,
             normalization_rule_name="identity",
             pad_id=0,
