@@ -7,7 +7,7 @@ from phraseattn.model.config import Direction
 from phraseattn.training.corpus import open_corpora, read_pairs
 from phraseattn.training.evaluation.metrics import bleu
 from phraseattn.training.evaluation.tables import markdown_table
-from scripts.building import Build, command_line
+from scripts.building import DEBIAN_TERMS, NON_COMMERCIAL, Build, command_line
 
 NAME = "en-fr-de"
 OUTWARD = EN_FR, EN_DE = Direction("en", "fr"), Direction("en", "de")
@@ -49,7 +49,8 @@ def build_en_fr_de(build: Build) -> None:
         "en-fr and 23.89 and 25.42 for en-de on tst2014 and tst2015. The aim on tst2014 is 32 for en-fr and "
         "23 for en-de. The condition for shipping is to come within 6 of the teacher on dev2010.",
     ]
-    build.finish(model, "\n\n".join(scores), WEAKNESSES, is_near_teacher(student, teacher))
+    terms = f"{NON_COMMERCIAL} Tatoeba is by its contributors, under CC BY 2.0 FR. {DEBIAN_TERMS}"
+    build.finish(model, terms, "\n\n".join(scores), WEAKNESSES, is_near_teacher(student, teacher))
 
 
 def _teacher_bleu(build: Build, corpus: Path, way: Direction) -> float:

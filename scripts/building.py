@@ -26,11 +26,12 @@ from scripts.debian import PACKAGES, catalogues
 from scripts.split_corpus import split
 
 MOST_BYTES = 20_000_000
-TERMS = (
+NON_COMMERCIAL = (
     "**For non-commercial use only**, as TED's talks are under CC BY-NC-ND 3.0. They were translated by its "
-    "volunteers and collected by WIT³ (Cettolo, Girardi and Federico, 2012). Tatoeba's sentences are by its "
-    "contributors, under CC BY 2.0 FR. The software strings are by the translators of those of these Debian "
-    "packages that have the model's languages: "
+    "volunteers and collected by WIT³ (Cettolo, Girardi and Federico, 2012)."
+)
+DEBIAN_TERMS = (
+    "Software strings by the translators of those of these Debian packages that have the model's languages: "
     + ", ".join(f"{package} ({licence})" for package, licence in PACKAGES.items())
     + "."
 )
@@ -54,7 +55,7 @@ class Build:
 
     def corpus(self, name: str, direction: Direction) -> Path:
         """A corpus under the data folder. Reading it now finds what is missing before any long step."""
-        return self._sample(self.data / name, direction, name.replace("/", "-"))
+        return self.sample(self.data / name, direction, name.replace("/", "-") + ".tsv")
 
     def software(self, direction: Direction) -> tuple[Path, Path, Path]:
         """The training, validation and test strings."""
@@ -62,7 +63,7 @@ class Build:
         if not (folder / "train.tsv").exists():
             split(catalogues(self.data / "debian", direction.target), direction, folder, 0.02, 0.05)
         first, second, third = (
-            self._sample(folder / f"{part}.tsv", direction, f"{folder.name}-{part}")
+            self.sample(folder / f"{part}.tsv", direction, f"{folder.name}-{part}.tsv")
             for part in ("train", "valid", "test")
         )
         return first, second, third
@@ -93,10 +94,10 @@ class Build:
         test = systems.Benchmark.read(corpus, direction)
         return systems.translate(model, test, self.device, systems.search_settings(5))[0], test.references
 
-    def finish(self, model: Path, scores: str, weaknesses: str, good_enough: bool) -> None:
+    def finish(self, model: Path, terms: str, scores: str, weaknesses: str, good_enough: bool) -> None:
         """Completes the trainer's card, and says whether to ship the model."""
         sections = (model / CARD).read_text("utf-8").split("\n## ")
-        for title, text in {"Terms": TERMS, "Scores": scores, "Weaknesses": weaknesses}.items():
+        for title, text in {"Terms": terms, "Scores": scores, "Weaknesses": weaknesses}.items():
             (place,) = (place for place, section in enumerate(sections) if section.startswith(f"{title}\n"))
             sections[place] = f"{title}\n\n{text}\n"
         write_atomically(model / CARD, "\n## ".join(sections).encode())
@@ -109,11 +110,12 @@ class Build:
             verdict = f"To ship it, copy that folder to model/pretrained/{model.name}."
         typer.echo(f"\n{scores}\n\nWrote {model} ({size / 1e6:.1f} MB). {verdict}")
 
-    def _sample(self, corpus: Path, direction: Direction, name: str) -> Path:
+    def sample(self, corpus: Path, direction: Direction, name: str) -> Path:
+        """The corpus itself, or in a rehearsal its first pairs in a file of that name."""
         pairs = list(islice(read_pairs(corpus, direction), _REHEARSAL_PAIRS))
         if not self.rehearsal:
             return corpus
-        path = self.out / "samples" / f"{name}.tsv"
+        path = self.out / "samples" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         write_pairs(path, direction, pairs)
         return path

@@ -1,17 +1,21 @@
 """The commands that split a corpus and build the models to ship."""
 
 import lzma
-import struct
+from collections import Counter
 
+import polib
 import pytest
 
 from phraseattn.model.folder import load_model
 from phraseattn.training.corpus import read_pairs, read_sentences
+from phraseattn.training.corpus.cleaning import wording
 from scripts import building
 from scripts.build_en_fr_de import EN_DE, EN_FR, build_en_fr_de, is_near_teacher
 from scripts.build_en_vi import EN_VI, VI_EN, build_en_vi, is_better
 from scripts.debian import PACKAGES
+from scripts.en_vi_corpora import PUBLIC, WRITTEN
 from scripts.split_corpus import split
+from scripts.tune_en_vi import Stage, mix
 from tests.corpus.samples import lines, write
 
 
@@ -25,24 +29,19 @@ def test_a_split_loses_nothing_and_keeps_variants_of_a_source_together(tmp_path)
 
 
 def test_the_conditions_for_shipping():
-    shipped = {(name, way): 20.0 for name in ("tst2012", "software", "tst2013") for way in (EN_VI, VI_EN)}
-    better = shipped | {("software", EN_VI): 30, ("software", VI_EN): 30, ("tst2013", EN_VI): 0}
+    shipped = {(name, way): 20.0 for name in ("talks", "software") for way in (EN_VI, VI_EN)}
+    better = shipped | {("software", EN_VI): 30, ("talks", EN_VI): 19.5}
     assert is_better(better, shipped)
     assert not is_better(shipped, shipped)
-    assert not is_better(better | {("tst2012", VI_EN): 19.9}, shipped)
+    assert not is_better(better | {("talks", VI_EN): 19.4}, shipped)
     assert is_near_teacher({EN_FR: 24, EN_DE: 30}, {EN_FR: 30, EN_DE: 25})
     assert not is_near_teacher({EN_FR: 30, EN_DE: 18.9}, {EN_FR: 30, EN_DE: 25})
 
 
 def catalogue(pairs):
-    """As msgfmt writes one, less the hash table."""
-    strings = [text.encode() for side in zip(*pairs, strict=True) for text in side]
-    content, offset = struct.pack("<7I", 0x950412DE, 0, len(pairs), 28, 28 + 8 * len(pairs), 0, 0), 28
-    offset += 8 * len(strings)
-    for string in strings:
-        content += struct.pack("<2I", len(string), offset)
-        offset += len(string)
-    return content + b"".join(strings)
+    compiled = polib.MOFile()
+    compiled.extend(polib.MOEntry(msgid=message, msgstr=translation) for message, translation in pairs)
+    return compiled.to_binary()
 
 
 @pytest.fixture
@@ -62,6 +61,9 @@ def data(tmp_path):
         put(f"tatoeba/en-{language}.tsv.xz", lzma.compress(f"Go!\t{language} go!\n".encode()))
         strings = catalogue([(f"File {n}", f"{language} {n}") for n in range(200)])
         put(f"debian/inkscape/{language}/LC_MESSAGES/a.mo", strings)
+    for name in ("train", "dev"):  # as `phraseattn corpus fetch` leaves them
+        for side in ("en", "vi"):
+            put(f"news-en-vi/{name}.{side}", f"{side} news {name}\n".encode())
     for package in PACKAGES:
         (tmp_path / "debian" / package).mkdir(exist_ok=True)
     return tmp_path
@@ -85,3 +87,28 @@ def test_a_rehearsal_ends_with_a_model_and_its_card(steps, name, directions, dat
         text in model.card for text in ("non-commercial", "vlc-l10n", "condition for shipping", "Recipe")
     )
     assert "This was a rehearsal" in capsys.readouterr().out
+    if name == "en-vi":
+        assert "Treebank" in model.card and "Model-written" in model.card and "Firefox" not in model.card
+        assert "chat.vi-en-only.tsv | vi-en |" in model.card
+        assert set("()ẲỮĐ") <= set(map(model.vocabulary.target_piece, range(model.vocabulary.size)))
+
+
+def test_the_commerce_stage_samples_what_the_model_knows_and_repeats_what_is_new(tmp_path):
+    for name in PUBLIC:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / f"{name}.tsv").write_text(
+            lines((f"Line {n}.", f"Câu {n}.") for n in range(1000)), "utf-8"
+        )
+    corpora = Counter(mix(Stage.commerce, tmp_path, tmp_path / "samples"))
+    assert corpora[f"vi-en:{WRITTEN}/commerce/chat.vi-en-only.tsv"] == 5
+    assert not any("written-en-vi/valid" in name for name in corpora)
+    assert len(list(read_pairs(tmp_path / "samples/news-train.tsv", EN_VI))) == pytest.approx(400, abs=40)
+
+
+def test_no_written_validation_sentence_is_among_the_written_training_pairs():
+    def sentences(pattern):
+        pairs = (pair for path in WRITTEN.glob(pattern) for pair in read_pairs(path, EN_VI))
+        return {wording(sentence) for pair in pairs for sentence in pair}
+
+    held_out = sentences("valid*.tsv")
+    assert len(held_out) > 1000 and not held_out & sentences("*/*.tsv")
