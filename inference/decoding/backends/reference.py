@@ -13,6 +13,9 @@ from phraseattn.inference.decoding.search import BeamState
 from phraseattn.inference.decoding.transfers import Download, download, upload
 from phraseattn.model.networks.network import Network, State
 
+BATCH_SIZES = {"cpu": (16, 512), "cuda": (1024, 8192)}
+"""The sentences decoded at once by default, and the most tokens encoded at once."""
+
 
 class Backend:
     """One model's weights, in the form that this backend computes with."""
@@ -29,9 +32,7 @@ class Backend:
     def __init__(self, network: Network) -> None:
         self.network, self.config, self.device = network, network.config, network.device
         self.kernels = Kernels()
-        on_gpu = self.device.type == "cuda"
-        self.default_sentences = 1024 if on_gpu else 16
-        self.encoder_tokens = 8192 if on_gpu else 512
+        self.default_sentences, self.encoder_tokens = BATCH_SIZES.get(self.device.type, BATCH_SIZES["cpu"])
 
     def new_decoder(self, capacity: int, width: int, rules: ndarray) -> "Decoder":
         """`rules` [V] marks the end token and those that no translation holds."""

@@ -2,6 +2,7 @@
 
 import copy
 import time
+from collections.abc import Callable, Hashable
 
 import numpy
 import torch
@@ -15,9 +16,10 @@ from phraseattn.model.networks.network import Network
 
 FEW_ROWS = 160
 """Up to here a product is bound by latency, and beyond by arithmetic. Each case has its own kernels."""
+Replay = Callable[[tuple[Hashable, ...], Callable[[], None]], None]
 
 
-class _Captured(Backend):
+class CapturedBackend(Backend):
     state_dtype = torch.float16
     tolerance = 0.03
     steps_per_round = 4
@@ -26,13 +28,16 @@ class _Captured(Backend):
     def new_decoder(self, capacity: int, width: int, rules: ndarray) -> "GraphDecoder":
         return GraphDecoder(self, capacity, width, rules)
 
+    def new_replayer(self) -> Replay:
+        return GraphReplayer(self.device)
+
     def step_spans(self) -> list[tuple[int, int]]:
         """The source and target lengths that a step is captured for, shortest first."""
         longest = self.config.max_length, self.config.max_target_length
         return [*((span, span) for span in (32, 64) if span < min(longest)), longest]
 
 
-class GraphBackend(_Captured):
+class GraphBackend(CapturedBackend):
     """The reference's own operations, for any architecture and for a GPU without Triton."""
 
     def __init__(self, network: Network) -> None:
@@ -46,7 +51,7 @@ class GraphBackend(_Captured):
                 module.flatten_parameters()
 
 
-class TritonBackend(_Captured, FusedBackend):
+class TritonBackend(CapturedBackend, FusedBackend):
     def __init__(self, network: Network) -> None:
         from phraseattn.inference.decoding.backends.cuda.kernels import TritonKernels  # absent on a CPU build
 
@@ -88,9 +93,11 @@ class GraphDecoder(Decoder):
     `idle` more rows of padding come first, which lets two sentences try the kernels of a large batch.
     """
 
-    backend: _Captured
+    backend: CapturedBackend
 
-    def __init__(self, backend: _Captured, capacity: int, width: int, rules: ndarray, idle: int = 0) -> None:
+    def __init__(
+        self, backend: CapturedBackend, capacity: int, width: int, rules: ndarray, idle: int = 0
+    ) -> None:
         super().__init__(backend, capacity, width, rules)
         self._idle, longest = idle, self.config.max_length
         self._sizes, self._spans = _ladder(1, 16, capacity), _ladder(8, 16, longest)
@@ -98,7 +105,7 @@ class GraphDecoder(Decoder):
         self._batch = torch.full((idle + capacity,), capacity, device=self.device)
         self._batch_slots: ndarray | None = None
         self._arrivals = self._batch.new_zeros((idle + capacity) * (longest + 2))
-        self._replay = GraphReplayer(self.device)
+        self._replay = backend.new_replayer()
 
     def step(self, slots: ndarray, longest_source: int, longest_target: int) -> None:
         if slots is not self._batch_slots:

@@ -1,0 +1,71 @@
+"""A device that costs next to nothing. `python -m benchmarks.free_device serve` runs a real server on it.
+
+The host does all that it does for a GPU, but no graph is launched. Each sentence comes back as its own
+translation, after as many steps as it has tokens.
+"""
+
+from collections.abc import Sequence
+
+import numpy
+import torch
+from numpy import ndarray
+
+from phraseattn.inference.decoding import engine
+from phraseattn.inference.decoding.backends import cuda
+from phraseattn.inference.decoding.backends.reference import BATCH_SIZES, Backend
+from phraseattn.model.networks.network import Network
+
+
+class FreeBackend(cuda.CapturedBackend):
+    name = "free"
+
+    def __init__(self, network: Network) -> None:
+        super().__init__(network)
+        self.default_sentences, self.encoder_tokens = BATCH_SIZES["cuda"]
+
+    def new_decoder(self, capacity: int, width: int, rules: ndarray) -> "FreeDecoder":
+        return FreeDecoder(self, capacity, width, rules)
+
+    def new_replayer(self) -> cuda.Replay:
+        return lambda key, work: None
+
+    def lane_bytes(self, capacity: int, width: int) -> int:
+        return 0
+
+    def zeros(self, shape: Sequence[int]) -> torch.Tensor:
+        return torch.zeros(0)
+
+
+class FreeDecoder(cuda.GraphDecoder):
+    def __init__(self, backend: FreeBackend, capacity: int, width: int, rules: ndarray) -> None:
+        super().__init__(backend, capacity, width, rules)
+        self._beams = {name: tensor.numpy() for name, tensor in vars(self.beams).items()}
+
+    def step(self, slots: ndarray, longest_source: int, longest_target: int) -> None:
+        super().step(slots, longest_source, longest_target)
+        positions, lengths = self._beams["positions"], self._beams["source_lengths"]
+        positions += self.backend.steps_per_round
+        self._beams["done"][:] = positions >= lengths
+        numpy.minimum(positions, lengths - 1, out=positions)
+
+    def _encode(self, slots: ndarray, lengths: ndarray, sources: ndarray) -> None:
+        super()._encode(slots, lengths, sources)
+        self._beams["history"][slots, :, : sources.shape[1]] = sources[:, None]
+        self._beams["source_lengths"][slots], self._beams["positions"][slots] = lengths, 0
+        self._beams["scores"][slots] = -1
+
+
+def install() -> None:
+    """Every engine that is made from now on gets this device."""
+
+    def choose(model: engine.Model, *_: object) -> tuple[Backend, dict[str, str]]:
+        return FreeBackend(model.network), {}
+
+    engine.choose_backend = choose  # type: ignore[assignment]
+
+
+if __name__ == "__main__":
+    from phraseattn.cli.main import main
+
+    install()
+    main()
