@@ -92,11 +92,15 @@ class _Run:
     ) -> None:
         self._driver, self._request, self._executor = driver, request, executor
         self._window, self._cancellation, self._progress = window, cancellation, progress
-        self._pickled = pickle.dumps(replace(request, tokenizers={})) if executor else b""
+        # Only the first stage needs the memory, which may be large.
+        self._memory = request.options.memory
+        if executor:
+            options = replace(request.options, memory=None)
+            self._pickled = pickle.dumps(replace(request, options=options, tokenizers={}))
         self._done = self._total = 0
 
     def run(self, texts: Sequence[str]) -> list[Translation]:
-        ((planned, steps),) = self._wait([self._call(_begin, texts)])
+        ((planned, steps),) = self._wait([self._call(_begin, texts, self._memory)])
         self._total = sum(step.characters for step in steps)
         self._report(0)
         if len(steps) == 1:  # most requests: the last stage of the piece writes the replies too
@@ -168,7 +172,11 @@ class _Run:
             self._progress(self._done, self._total)
 
 
-def _begin(request: Request, texts: Sequence[str]) -> tuple[_Sealed, list[_Step]]:
+def _begin(
+    request: Request, texts: Sequence[str], memory: Mapping[str, str] | None
+) -> tuple[_Sealed, list[_Step]]:
+    if memory:
+        request = replace(request, options=replace(request.options, memory=memory))
     planned, pieces = pipeline.plan(request, texts)
     query = pipeline.advance(pieces[0], request) if len(pieces) == 1 else None
     return _Sealed(planned), [_Step(_Sealed(piece), piece.characters, query) for piece in pieces]

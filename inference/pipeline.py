@@ -75,6 +75,7 @@ class Request:
                 Glossary(options.glossary, source_profile) if options.glossary and not tasks else None,
                 options.alternatives if leg is route[-1] else 0,
                 keeps_title_case=target.has_title_case_labels or not is_label,
+                shows_terms=len(route) == 1,
             )
             tasks.append(task)
         return tasks
@@ -116,7 +117,7 @@ class Planned(NamedTuple):
     text: str
     choice: detection.Choice
     document: Document
-    places: list[list[Span]]
+    places: list[list[layout.Place]]
     """Of each segment's lines."""
 
 
@@ -143,7 +144,9 @@ def plan(request: Request, texts: Sequence[str]) -> tuple[list[Planned], list[Pi
             is_aligned = options.alignment or (
                 bool(segment.marked) and len(request.routes[choice.language]) > 1
             )
-            places, own = layout.cut(segment, is_aligned, choice.may_be_mixed)
+            places, own = layout.cut(
+                segment, profile(choice.language), options, is_aligned, choice.may_be_mixed
+            )
             planned[-1].places.append(places)
             lines.setdefault(choice.language, []).extend(own)
             spaces += len(segment.text) - sum(len(line.text) for line in own)
@@ -277,11 +280,12 @@ def _search(
 
 def sentences_of(text: str, task: Task) -> Iterator[tuple[Sentence, Span]]:
     """What the model would read first of a plain text, in order, and where each stands in the text."""
-    for (start, _), line in zip(*layout.cut(Segment(text), False, False), strict=True):
+    places, lines = layout.cut(Segment(text), task.source, task.options, False, False)
+    for place, line in zip(places, lines, strict=True):
         prepared = prepare(line, task)
         sentences = (attempt.sentence for attempt in (*prepared.asides, *prepared.sentences))
         for sentence in sorted(sentences, key=lambda sentence: sentence.plain.extent):
-            yield sentence, (start + sentence.plain.extent[0], start + sentence.plain.extent[1])
+            yield sentence, layout.outward(place.origins, sentence.plain.extent)
 
 
 def finish(
@@ -298,7 +302,7 @@ def finish(
             results.append(reply.unchanged(text, choice, options))
             continue
         segments = [
-            layout.paste(segment.text, own, [next(drafts[choice.language]) for _ in own])
+            layout.paste(segment.text, own, drafts.get(choice.language, iter(())))
             for segment, own in zip(document.segments, places, strict=True)
         ]
         results.append(reply.translated(document, segments, choice, request.routes[choice.language], options))

@@ -12,7 +12,7 @@ from phraseattn.inference.attention.collect import collect
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.decoding.jobs import EngineSettings
 from phraseattn.inference.driver import Driver
-from phraseattn.inference.languages import detection
+from phraseattn.inference.languages import detection, profile
 from phraseattn.inference.options import Options
 from phraseattn.inference.registry import Registry
 from phraseattn.inference.results import Detection, Translation
@@ -85,7 +85,7 @@ class Translator:
         """Loads and allocates now what the first request would otherwise wait for."""
         self.registry.warm_up()
         with suppress(ImportError):  # whole lines in a named language need neither library
-            split.sentence_ends("One. Two.", "en")
+            split.whole_sentences("One. Two.", profile("en"))
             self.detect("Hello")
 
     def detect(self, texts: str | Iterable[str]) -> list[Detection]:

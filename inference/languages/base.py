@@ -80,6 +80,10 @@ class Profile:
             return None
         return symbols["group"], symbols["decimal"]
 
+    def plurals(self, term: str) -> list[str]:
+        """How a glossary's term may be written in the plural."""
+        return []
+
     def recognises(self, text: str, share: float) -> bool:
         """Whether the letters of this share of the words show that a text is in this language."""
         return False

@@ -2,6 +2,24 @@
 
 from phraseattn.inference.languages.base import Profile, words
 
+_NOT_PLURALS = words(
+    "news goods means customs arms glasses manners savings earnings premises contents thanks regards "
+    "its his hers ours yours theirs has was does goes yes this thus plus bus gas lens less unless "
+    "besides sometimes series species physics politics economics ethics statistics graphics"
+)
+"""Words that look like the plural of another, and mean something else."""
+_IRREGULAR = {
+    "child": "children",
+    "person": "people",
+    "man": "men",
+    "woman": "women",
+    "foot": "feet",
+    "tooth": "teeth",
+    "mouse": "mice",
+    "index": "indices",
+    "criterion": "criteria",
+}
+
 
 class English(Profile):
     is_ascii = True
@@ -35,3 +53,13 @@ class English(Profile):
         r"|\w+day\b|an?\b|[ivx]{2,}\b)"
     )
     stage_directions = words("applau laugh music cheer video audience")
+
+    def plurals(self, term: str) -> list[str]:
+        before, space, word = term.lower().rpartition(" ")
+        if len(word) < 3 or not word[-1].isalpha():
+            return []
+        forms = [word + "es" if word.endswith(("s", "x", "z", "ch", "sh")) else word + "s"]
+        for ending, plural in ("y", "ies"), ("o", "oes"), ("f", "ves"), ("fe", "ves"), ("sis", "ses"):
+            forms += [word.removesuffix(ending) + plural] if word.endswith(ending) and len(word) > 3 else []
+        forms += [_IRREGULAR[word]] if word in _IRREGULAR else []
+        return [before + space + form for form in forms if form not in _NOT_PLURALS]

@@ -33,7 +33,7 @@ def link_words(candidate: Candidate, output: Mapped, task: Task) -> list[Link]:
     Each target word has a link. Placeholders get theirs when they are copied.
     """
     sentence = candidate.sentence
-    shown, hidden = sentence.shown, [placeholder.span for placeholder in sentence.placeholders]
+    shown, hidden = sentence.shown, [placeholder.span for placeholder in candidate.placeholders]
     sources = [
         word.span()
         for word in WORD.finditer(shown.text)

@@ -10,7 +10,7 @@ import regex
 from phraseattn.inference.decoding.jobs import Hypothesis
 from phraseattn.inference.mapped import Mapped
 from phraseattn.inference.segments import OBJECT
-from phraseattn.inference.sentences import split
+from phraseattn.inference.sentences import split, terms
 from phraseattn.inference.sentences.numbers import has_invented_number, restore_numbers
 from phraseattn.inference.sentences.prepare import STAND_INS, fit
 from phraseattn.inference.sentences.records import Attempt, Candidate, Sentence, Task
@@ -87,7 +87,7 @@ def _examine(
     sentence: Sentence, hypotheses: Iterable[Hypothesis], task: Task
 ) -> Iterator[tuple[int, Candidate]]:
     """Each hypothesis after its repairs, with the row of the first check that it fails, or one more."""
-    source = sentence.shown.text
+    source = terms.masked(sentence.shown, sentence.line).text if sentence.terms else sentence.shown.text
     for placeholder in sentence.placeholders:
         source = source.replace(placeholder.name, OBJECT)
     for hypothesis in hypotheses:
@@ -107,6 +107,8 @@ def _read(sentence: Sentence, hypothesis: Hypothesis, source: str, task: Task) -
             edits.append((found.start(), found.end(), OBJECT if placeholder else ""))
             candidate.placeholders += [placeholder] if placeholder else []
         output = output.edit(edits)
+    if sentence.terms:
+        output = terms.take(candidate, output, task)
     for repair in REPAIRS:
         is_needed = repair.quirk is None or repair.quirk in task.tokenizer.quirks
         if is_needed and (mended := repair.mend(output, source, task)) is not output:
@@ -143,7 +145,11 @@ def _is_unusable(candidate: Candidate, source: str, task: Task) -> bool:
 
 
 def _loses_span(candidate: Candidate, source: str, task: Task) -> bool:
-    return len(candidate.placeholders) < len(candidate.sentence.placeholders)
+    return any(one not in candidate.placeholders for one in candidate.sentence.placeholders)
+
+
+def _loses_term(candidate: Candidate, source: str, task: Task) -> bool:
+    return not candidate.has_terms
 
 
 def _reorders_spans(candidate: Candidate, source: str, task: Task) -> bool:
@@ -223,6 +229,7 @@ _SPLIT = Remedy(_in_clauses, "sentence_split", only_at_first=True)
 
 CHECKS = (
     Check(_is_unusable, (_SPLIT, Remedy(lambda sentence, task: [], "untranslated"))),
+    Check(_loses_term, (Remedy(_held, None),)),
     Check(_loses_span, (Remedy(_around_spans, "span_repaired"),)),
     Check(_reorders_spans, (Remedy(_a_span_in_each, "span_repaired"),)),
     Check(_changes_number, (Remedy(_held, "number_repaired"),)),

@@ -1,19 +1,26 @@
-"""Finds a glossary's terms: whole words, longest first, case ignored."""
+"""Finds a glossary's terms: whole words and their plurals, longest first, case ignored."""
 
-from collections.abc import Mapping
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import regex
 
-from phraseattn.inference.languages import Profile
+from phraseattn.inference.languages.base import UNSPACED_LETTERS, Profile
 from phraseattn.inference.mapped import Mapped
 from phraseattn.inference.sentences.normalise import normalise
 from phraseattn.model.errors import InputError
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_TOKEN = regex.compile(rf"[^\W{_UNSPACED}]+|[^ ]")
+if TYPE_CHECKING:
+    from ahocorasick_rs import AhoCorasick
+
+_TOKEN = regex.compile(rf"[^\W{UNSPACED_LETTERS}]++(?:'t\b)?|\.++|[^ ]")
+"""`can't` is one token, as it does not hold the word `can`."""
 _UNWRITABLE = regex.compile(r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}]")
 _LONGEST_TERM = 200
+_NO_TERM = "\0"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,45 +43,66 @@ class Term:
 
 
 class Glossary:
+    """Each distinct token gets one character as its symbol, so an automaton over those finds whole words."""
+
     def __init__(self, entries: Mapping[str, str], language: Profile) -> None:
         self._language = language
-        self._terms: dict[str, list[Term]] = {}
-        self._beginnings: set[str] = set()
+        self._terms: dict[str, Term] = {}
+        """By source, in its plain form."""
         for source, target in entries.items():
             if not (isinstance(source, str) and isinstance(target, str)):
                 raise InputError("Both terms of a glossary entry must be strings.")
-            plain = language.respell(normalise(Mapped.of(source))).text.strip()
-            if not plain or not target.strip():
-                raise InputError(
-                    f"The glossary entry {source[:40]!r} has an empty term; fill it in or remove it."
-                )
-            if max(len(source), len(target)) > _LONGEST_TERM or _UNWRITABLE.search(plain + target.strip()):
+            is_long = max(len(source), len(target)) > _LONGEST_TERM
+            plain = "" if is_long else language.respell(normalise(Mapped.of(source))).text.strip()
+            if is_long or _UNWRITABLE.search(plain + target.strip()):
                 raise InputError(
                     f"Each term of the glossary entry {source[:40]!r} must be one line of valid Unicode, "
                     f"without tabs, of at most {_LONGEST_TERM} characters."
                 )
-            key = ""
-            for token in _TOKEN.findall(plain):
-                key += " " + token.casefold()
-                self._beginnings.add(key)
-            self._terms.setdefault(key, []).append(Term(plain, target.strip()))
+            if not plain or not target.strip():
+                raise InputError(
+                    f"The glossary entry {source[:40]!r} has an empty term; fill it in or remove it."
+                )
+            self._terms.setdefault(plain, Term(plain, target.strip()))
 
-    def find(self, text: str) -> list[tuple[int, int, Term]]:
-        """Every occurrence, overlapping ones too, the longest first."""
+    def find(self, text: str, fits: Callable[[int, int], bool]) -> Iterator[tuple[int, int, Term]]:
+        """Occurrences that do not overlap, the longest first. `fits` is asked about each one's span."""
+        symbols, keys, automata = self._index
         text = self._language.respell(Mapped.of(text)).text
-        tokens = [(" " + match[0].casefold(), *match.span()) for match in _TOKEN.finditer(text)]
-        found = []
-        for first, (key, start, end) in enumerate(tokens):
-            last = first
-            while key in self._beginnings:
-                if key in self._terms and not regex.match(r"'t\b", text[end : end + 3]):
+        tokens = list(_TOKEN.finditer(text))
+        free = [symbols.get(token[0].casefold(), _NO_TERM) for token in tokens]
+        rest = "".join(free)
+        for length, automaton in automata:
+            matches = automaton.find_matches_as_indexes(rest, overlapping=True) if length <= len(rest) else []
+            for _, first, last in matches:
+                start, end = tokens[first].start(), tokens[last - 1].end()
+                if free[first] != _NO_TERM and fits(start, end):
                     # Of entries that differ only in case, the one written as in the text wins.
-                    terms = self._terms[key]
-                    found.append(
-                        (start, end, next((t for t in terms if t.source == text[start:end]), terms[0]))
-                    )
-                last += 1
-                if last == len(tokens):
-                    break
-                key, end = key + tokens[last][0], tokens[last][2]
-        return sorted(found, key=lambda occurrence: occurrence[0] - occurrence[1])
+                    yield start, end, self._terms.get(text[start:end]) or keys[rest[first:last]]
+                    free[first:last] = _NO_TERM * length
+            rest = "".join(free) if matches else rest
+
+    @functools.cached_property
+    def _index(self) -> tuple[dict[str, str], dict[str, Term], list[tuple[int, "AhoCorasick"]]]:
+        """The tokens' symbols, the terms by their symbols, and an automaton for each length.
+
+        One automaton for all lengths would list every short term within every long one.
+        """
+        from ahocorasick_rs import AhoCorasick, Implementation
+
+        unused = map(chr, itertools.chain(range(1, 0xD800), range(0xE000, 0x110000)))
+        symbols: dict[str, str] = {}
+        keys: dict[str, Term] = {}
+        plurals = [
+            (plural, term)
+            for source, term in self._terms.items()
+            if source != term.target or not source.istitle()  # a name has none
+            for plural in self._language.plurals(source)
+        ]
+        for written, term in (*self._terms.items(), *plurals):
+            tokens = _TOKEN.findall(written.casefold())
+            symbols |= {token: next(unused) for token in dict.fromkeys(tokens) if token not in symbols}
+            keys.setdefault("".join(map(symbols.__getitem__, tokens)), term)
+        by_length = itertools.groupby(sorted(keys, key=len, reverse=True), len)
+        compact = Implementation.ContiguousNFA
+        return symbols, keys, [(n, AhoCorasick([*own], implementation=compact)) for n, own in by_length]

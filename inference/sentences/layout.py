@@ -1,45 +1,140 @@
-"""Cuts a segment into lines and columns, and pastes their translations back between its spaces."""
+"""Cuts a segment into the lines that need a model, and pastes their translations back between its spaces."""
 
 import bisect
 import functools
+import itertools
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from phraseattn.inference.languages import Profile
 from phraseattn.inference.mapped import Mapped
+from phraseattn.inference.options import Options
 from phraseattn.inference.segments import OBJECT, Segment, Span
-from phraseattn.inference.sentences.drafts import Draft, Ranked, join, nth, shift
+from phraseattn.inference.sentences import wrapping
+from phraseattn.inference.sentences.approved import find_approved, split_approved
+from phraseattn.inference.sentences.drafts import Draft, Ranked, join, nth
 from phraseattn.inference.sentences.records import Line, Protected
+from phraseattn.inference.sentences.split import BULLET_COLUMN
 
 _CELL = re.compile(r"[^\t-\r\x1c-\x1f\x85\u2028\u2029 ]++(?: {1,3}+[^\t-\r\x1c-\x1f\x85\u2028\u2029 ]++)*+")
 """What lies between line ends, tabs, and the runs of spaces that set out columns."""
 
 
-def cut(segment: Segment, is_aligned: bool, may_be_mixed: bool) -> tuple[list[Span], list[Line]]:
-    """The place of each line in the segment, and the lines."""
-    text, protected = segment.text, segment.protected
-    masked = Mapped.of(text).edit((a, b, OBJECT * (b - a)) for a, b in protected).text if protected else text
-    places = [cell.span() for cell in _CELL.finditer(masked)]
+_SAME_LINE = re.compile(r"[ \t]+")
+
+
+class Place(NamedTuple):
+    """The stretch of a segment that one translation replaces."""
+
+    origins: Sequence[int]
+    """An offset in the segment for each character of its `Line`, and one for the end."""
+    wrapped: Sequence[Span] = ()
+    """The lines that were joined."""
+    approved: Draft | None = None
+    """Its translation from the memory. Such a place has no `Line`."""
+
+
+def cut(
+    segment: Segment, language: Profile, options: Options, is_aligned: bool, may_be_mixed: bool
+) -> tuple[list[Place], list[Line]]:
+    """The places in order, and the lines of those that a model is to translate."""
     edges = sorted({edge for span in segment.marked for edge in span})
-    lines = [Line(text[a:b], {}, (), is_aligned or bool(edges), is_aligned, may_be_mixed) for a, b in places]
-    for line, (start, end) in zip(lines, places, strict=True) if protected or edges else ():
-        first, last = (bisect.bisect_left(protected, (edge, 0)) for edge in (start, end))
-        line.spans = {a - start: Protected(a - start, b - start) for a, b in protected[first:last]}
-        inside = edges[bisect.bisect_right(edges, start) : bisect.bisect_left(edges, end)]
-        line.edges = [edge - start for edge in inside]
+    places, lines = [], []
+    for stretch, wrapped, approved in _stretches(segment, edges, language, options):
+        places.append(Place(stretch.origins, wrapped, approved))
+        if approved:
+            continue
+        lines.append(line := Line(stretch.text, {}, (), is_aligned or bool(edges), is_aligned, may_be_mixed))
+        if segment.protected or edges:
+            (start, end), inward = stretch.extent, functools.partial(bisect.bisect_left, stretch.origins)
+            first, last = (bisect.bisect_left(segment.protected, (edge, 0)) for edge in (start, end))
+            line.spans = {
+                inward(a): Protected(inward(a), inward(b)) for a, b in segment.protected[first:last]
+            }
+            line.edges = [
+                *map(inward, edges[bisect.bisect_right(edges, start) : bisect.bisect_left(edges, end)])
+            ]
     return places, lines
 
 
-def paste(text: str, places: Sequence[Span], translated: Sequence[Ranked]) -> Ranked:
-    """The segment's drafts. The nth takes each line's nth best."""
-    if len(places) == 1 and places[0] == (0, len(text)):
+def paste(text: str, places: Sequence[Place], drafts: Iterator[Ranked]) -> Ranked:
+    """The segment's drafts, from those of its lines. The nth takes each line's nth best."""
+    translated = [[place.approved] if place.approved else next(drafts) for place in places]
+    if len(places) == 1 and places[0].origins == range(len(text) + 1) and not places[0].wrapped:
         return translated[0]
 
     def pieces(rank: int) -> Iterator[Draft]:
         done = 0
-        for (start, end), ranked in zip(places, translated, strict=True):
-            yield Draft(text[done:start])
-            yield nth(ranked, rank).with_sources(functools.partial(shift, by=start))
-            done = end
+        for (origins, wrapped, _), ranked in zip(places, translated, strict=True):
+            yield Draft(text[done : origins[0]])
+            draft = nth(ranked, rank).with_sources(functools.partial(outward, origins))
+            yield wrapping.rewrap(draft, text, wrapped) if wrapped else draft
+            done = origins[-1]
         yield Draft(text[done:])
 
     return [join(pieces(rank)) for rank in range(max(map(len, translated), default=1))]
+
+
+def outward(origins: Sequence[int], span: Span) -> Span:
+    """A span of a line in its segment, without the line end that may follow it."""
+    start, end = span
+    return origins[start], origins[end - 1] + 1 if end > start else origins[start]
+
+
+def _stretches(
+    segment: Segment, edges: Sequence[int], language: Profile, options: Options
+) -> Iterator[tuple[Mapped, Sequence[Span], Draft | None]]:
+    text, protected, memory = segment.text, segment.protected, options.memory
+    whole = Mapped.of(text)
+    masked = whole.edit((a, b, OBJECT * (b - a)) for a, b in protected).text if protected else text
+    cells = [cell.span() for cell in _CELL.finditer(masked)]
+    groups = _groups(masked, cells, language, options) if len(cells) > 1 else [cells] * len(cells)
+    if not memory:
+        for group in groups:
+            yield _joined(whole, group, language), group if len(group) > 1 else (), None
+        return
+    line_ends = [-1, *(found.start() for found in re.finditer("\n", masked)), len(text)]
+    done, tried = 0, set()
+    for group in groups:
+        # A key may also be the whole segment, or whole lines as they were typed, with their markers and tabs.
+        first, last = (bisect.bisect_left(line_ends, at) for at in (group[0][0], group[-1][1]))
+        for span in (0, len(text)), (line_ends[first - 1] + 1, line_ends[last]):
+            if done <= span[0] and span not in tried and (typed := whole.slice(*span).strip()).text:
+                tried.add(span)
+                if approved := find_approved(typed, protected, edges, memory):
+                    yield typed, (), approved
+                    done = span[1]
+        if done > group[0][0]:
+            continue
+        done, stretch = group[-1][1], _joined(whole, group, language)
+        by_sentence = language if options.split_sentences else None
+        for part, approved in split_approved(stretch, protected, edges, memory, by_sentence):
+            start, end = outward(part.origins, (0, len(part.text)))
+            first, last = (bisect.bisect_left(group, at, key=lambda cell: cell[1]) for at in (start + 1, end))
+            own = [(max(a, start), min(b, end)) for a, b in group[first : last + 1]]
+            yield Mapped(part.text, [*part.origins[:-1], end]), own if len(own) > 1 else (), approved
+
+
+def _joined(whole: Mapped, group: Sequence[Span], language: Profile) -> Mapped:
+    return wrapping.unwrap(whole.text, group, language) if len(group) > 1 else whole.slice(*group[0])
+
+
+def _groups(text: str, cells: Sequence[Span], language: Profile, options: Options) -> Iterator[list[Span]]:
+    """The cells that are translated as one. A list marker is in none, and columns are never joined."""
+    rows = [[cells[0]]]
+    for before, cell in itertools.pairwise(cells):
+        if not _SAME_LINE.fullmatch(text, before[1], cell[0]):
+            rows.append([cell])
+        elif len(rows[-1]) == 1 and BULLET_COLUMN.fullmatch(text, *before):
+            rows[-1] = [cell]
+        else:
+            rows[-1].append(cell)
+    for is_prose, own in itertools.groupby(
+        rows, lambda row: len(row) == 1 and options.joins_lines is not False
+    ):
+        flat = [cell for row in own for cell in row]
+        if is_prose:
+            yield from wrapping.paragraphs(text, flat, language, options.joins_lines)
+        else:
+            yield from ([cell] for cell in flat)

@@ -5,6 +5,7 @@ import unicodedata
 import regex
 
 from phraseattn.inference.mapped import Mapped
+from phraseattn.inference.placeholders import GRAPHEME
 
 # Joiners stay inside emoji and in the scripts whose spelling needs them.
 _INVISIBLE = regex.compile(
@@ -12,7 +13,7 @@ _INVISIBLE = regex.compile(
     r"\u2060-\u2069\ufeff]+|(?<=^|[\p{Latin}\u0300-\u036f\x00-\x7f’])[\u200c\u200d]+"
 )
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
-_GRAPHEME = regex.compile(r"\X")
+_GRAPHEME = regex.compile(GRAPHEME)
 _STYLED = regex.compile(r"[ﬀ-ﬆĲĳＡ-Ｚａ-ｚ０-９…]|[\U0001d400-\U0001d6a3]{2,}")
 _ACCENT_AS_APOSTROPHE = regex.compile(r"(?<=\p{L})[´`′](?=(?:s|t|d|m|ll|re|ve)\b(?!`))")
 _SPACES = "\xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
@@ -22,6 +23,8 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("‐‑‒−", "-")
     | dict.fromkeys(_SPACES, " ")
 )
+_MOST_ACCENTS = 30
+"""On one letter, as in Unicode's stream-safe form. Normalising sorts them in quadratic time."""
 _UNUSUAL = regex.compile(r"[^ -~\t\n\r\p{Ll}\p{Lu}]|[`Ĳĳ\ufb00-\U0010ffff]")
 
 
@@ -36,6 +39,8 @@ def normalise(text: Mapped) -> Mapped:
 
 def _composed(grapheme: str) -> str:
     """Keyboards that add an accent as a character of its own sometimes add it twice."""
+    if len(grapheme) > _MOST_ACCENTS:
+        return grapheme
     if len(grapheme) > 1 and _ACCENT.search(grapheme):
         grapheme = "".join(dict.fromkeys(unicodedata.normalize("NFD", grapheme)))
     return unicodedata.normalize("NFC", grapheme)

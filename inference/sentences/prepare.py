@@ -9,14 +9,13 @@ from phraseattn.inference.languages import detection
 from phraseattn.inference.mapped import Mapped
 from phraseattn.inference.placeholders import SpanKind
 from phraseattn.inference.segments import OBJECT, Span
-from phraseattn.inference.sentences import split
+from phraseattn.inference.sentences import split, terms
 from phraseattn.inference.sentences.attachments import find_attachment
 from phraseattn.inference.sentences.casing import read_case
 from phraseattn.inference.sentences.numbers import Number, find_numbers
 from phraseattn.inference.sentences.protect import protect
 from phraseattn.inference.sentences.records import (
     Attempt,
-    Casing,
     Line,
     Placeholder,
     Prepared,
@@ -61,9 +60,9 @@ def fit(
 ) -> Iterator[Sentence]:
     """The sentence, or its parts if it is too much for the model. Nothing if it has no words.
 
-    With `hold`, numbers and rare acronyms are hidden behind placeholders too.
+    With `hold`, numbers, terms and rare acronyms are hidden behind placeholders too.
     """
-    if not any(map(str.isalpha, plain.text)):
+    if not any(map(str.isalpha, terms.masked(plain, line).text if line.terms else plain.text)):
         return
     length, limit = len(plain.text), task.tokenizer.max_length
     if length > 8 * limit:
@@ -112,7 +111,8 @@ def _build(plain: Mapped, line: Line, task: Task, is_part: bool, hold: bool) -> 
     numbers = find_numbers(text, task.source, task.target)
     placeholders: list[Placeholder] = []
     attachments = []
-    if found := _hidden(text, numbers, casing, hold):
+    own_terms = terms.within(plain, line) if line.terms else {}
+    if found := _hidden(text, numbers, [*casing.acronyms, *own_terms], hold):
         names = _placeholder_names(task)
         if sum(not find_attachment(span, plain, line, task) for span in found) > len(names):
             found = _merge(text, found, r"[^\p{L}]*")
@@ -136,9 +136,16 @@ def _build(plain: Mapped, line: Line, task: Task, is_part: bool, hold: bool) -> 
         shown = shown.edit(edits)
     if "  " in shown.text or "—" in shown.text or "–" in shown.text:
         shown = shown.sub(_DASH_OR_SPACES, lambda found: _plain_gap(found, task))
-    acronyms = [] if hold else [text[start:end] for start, end in casing.acronyms]
+    acronyms = [
+        text[start:end]
+        for start, end in casing.acronyms
+        if not (hold or any(first <= start < last for first, last in own_terms))
+    ]
     tokens = task.tokenizer.encode(shown.text, task.direction)
-    return Sentence(line, plain, shown, tokens, placeholders, attachments, numbers, acronyms, casing, is_part)
+    shown_terms = [] if hold else [*own_terms.values()]
+    return Sentence(
+        line, plain, shown, tokens, placeholders, attachments, numbers, acronyms, casing, is_part, shown_terms
+    )
 
 
 def _spans_in(plain: Mapped, line: Line) -> list[Protected]:
@@ -151,7 +158,7 @@ def _placeholder_names(task: Task) -> Sequence[str]:
     return STAND_INS if all(map(task.tokenizer.knows, "".join(STAND_INS))) else ()
 
 
-def _hidden(text: str, numbers: list[Number], casing: Casing, hold: bool) -> list[Span]:
+def _hidden(text: str, numbers: list[Number], words: list[Span], hold: bool) -> list[Span]:
     """The stretches of a plain form that the model is not to read."""
     spans = [(index, index + 1) for index in objects(text)]
     for number in numbers:
@@ -159,7 +166,7 @@ def _hidden(text: str, numbers: list[Number], casing: Casing, hold: bool) -> lis
             unit = regex.match(r"[\p{Ll}\p{Lu}]{1,3}\b", text[number.end : number.end + 4])
             spans.append((number.start, number.end + (len(unit[0]) if unit else 0)))
     if hold:
-        spans += casing.acronyms
+        spans += words
     if len(spans) > 1:
         spans = _merge(text, sorted(spans), r"[^\w\s]*")
     return [_with_quotes(text, span) for span in spans]

@@ -30,6 +30,7 @@ _NAME_BEFORE = regex.compile(r"(?P<inside>[\w,] )?\b(?P<name>\p{Ll}*\p{Lu}\p{L}+
 _LAST_WORD = re.compile(r"(\w+\.?)\s$")
 _NEXT_WORD = regex.compile(r"%| \w{1,20}|")
 _LETTERS_OR_SIGN = regex.compile(r"\p{L}{3,}+(?=\p{No}++(?!\w))|[\w\p{No}]+|" + GRAPHEME)
+_TERM_OF_WORDS = regex.compile(r"\p{L}[\p{L}' -]*+")
 _LONGEST_WORD = 40
 _READABLE = frozenset(" \ufffc—–()")
 """Dashes and parentheses are dealt with a sentence at a time."""
@@ -42,7 +43,11 @@ def protect(line: Line, task: Task) -> tuple[Line, Mapped]:
         plain = plain.edit((span.start, span.end, OBJECT) for span in line.spans.values())
         spans = [_given(plain.origins[index], line, task) for index in objects(plain.text)]
     plain = task.source.respell(normalise(plain), task.tokenizer)
-    found = _with_terms(plain, _whole_characters(plain, _find(plain.text, task)), task)
+    found, terms = _with_terms(plain, _whole_characters(plain, _find(plain.text, task)), task)
+    if terms:
+        line = dataclasses.replace(
+            line, terms=[Protected(*plain.origin(*one[:2]), *one[2:]) for one in terms]
+        )
     if not (spans or found):
         return line, plain
     spans += [Protected(*plain.origin(start, end), kind, term) for start, end, kind, term in found]
@@ -62,25 +67,33 @@ def _given(start: int, line: Line, task: Task) -> Protected:
     return Protected(start, end, found[0].kind if is_one else SpanKind.WORD)
 
 
-def _with_terms(plain: Mapped, spans: list[Protected], task: Task) -> list[Protected]:
-    """The glossary comes first, then names, then all else."""
+def _with_terms(plain: Mapped, spans: list[Protected], task: Task) -> tuple[list[Protected], list[Protected]]:
+    """The spans to hide, and the terms that the model may read. The glossary comes first, then names."""
     text = plain.text
-    terms: list[tuple[int, int, Term | None]] = [*task.glossary.find(text)] if task.glossary else []
     names = *task.source.find_names(text, task.target), *task.target.find_names_abroad(text, task.source)
-    terms += [(start, end, Term(text[start:end], name) if name else None) for start, end, name in names]
-    if not terms:
-        return spans
+    if not (names or task.glossary):
+        return spans, []
     # A term may hold whole spans, as "S3 bucket" does, but may not begin or end inside one.
-    inside, taken = bytearray(len(text) + 1), bytearray(len(text))
+    inside, taken, covered = bytearray(len(text) + 1), bytearray(len(text)), bytearray(len(text))
     for start, end, _, _ in spans:
-        inside[start + 1 : end] = b"\1" * (end - start - 1)
-    found = []
-    for start, end, term in terms:
+        inside[start + 1 : end], covered[start:end] = b"\1" * (end - start - 1), b"\1" * (end - start)
+
+    def take(start: int, end: int) -> bool:
         cuts = any(inside[edge] or _is_within_character(plain, edge) for edge in (start, end))
-        if not (cuts or any(taken[start:end]) or OBJECT in text[start:end]):
-            taken[start:end] = b"\1" * (end - start)
-            found.append(Protected(start, end, SpanKind.WORD, term))
-    return sorted(found + [span for span in spans if not taken[span.start]], key=_start)
+        if cuts or 1 in taken[start:end] or OBJECT in text[start:end]:
+            return False
+        taken[start:end] = b"\1" * (end - start)
+        return True
+
+    hidden, shown = [], []
+    for start, end, term in task.glossary.find(text, take) if task.glossary else ():
+        is_words = 1 not in covered[start:end] and _TERM_OF_WORDS.fullmatch(text, start, end)
+        (shown if is_words and task.shows_terms else hidden).append(Protected(start, end, term=term))
+    for start, end, name in names:
+        if take(start, end):
+            hidden.append(Protected(start, end, term=Term(text[start:end], name) if name else None))
+    hidden += [span for span in spans if not taken[span.start]]
+    return sorted(hidden, key=_start), sorted(shown, key=_start)
 
 
 def _is_within_character(plain: Mapped, index: int) -> bool:

@@ -31,6 +31,8 @@ class Task:
     glossary: Glossary | None
     alternatives: int
     keeps_title_case: bool
+    shows_terms: bool
+    """Whether the model writes the glossary's target language, and so may arrive at its terms unaided."""
 
 
 class Protected(NamedTuple):
@@ -57,6 +59,8 @@ class Line:
     """Whether it must say so for each word."""
     may_be_mixed: bool = False
     """Whether to leave alone the sentences that are in another language."""
+    terms: Sequence[Protected] = ()
+    """The glossary's, in order, which the model reads. They are hidden only if they do not come out."""
 
     def span_at(self, start: int) -> Protected:
         """The span behind an `OBJECT` of the plain form. One that is not listed is an aside."""
@@ -114,6 +118,8 @@ class Sentence:
     casing: Casing
     is_part: bool
     """Whether it was cut out of a longer sentence."""
+    terms: Sequence[Protected] = ()
+    """Those of the line's terms that it shows."""
 
     @property
     def written(self) -> str:
@@ -133,6 +139,8 @@ class Candidate:
     repairs: list[str] = field(default_factory=list)
     """The names of the repairs that changed it."""
     warnings: list[str] = field(default_factory=list)
+    has_terms: bool = True
+    """Whether each term that the model read came out as the glossary has it."""
     weights: numpy.ndarray | None = None
     """Where the sentence is aligned: [target tokens, source tokens]."""
 

@@ -29,8 +29,8 @@ class _Source:
     def __init__(self, prepared: Prepared) -> None:
         self._line = prepared.line
         self._parts: list[tuple[int, int, Draft | Term | str | None]] = [*prepared.numbers]
-        if prepared.line.spans:
-            self.add([(span.start, span.end, span.term) for span in prepared.line.spans.values()])
+        if spans := [*prepared.line.spans.values(), *prepared.line.terms]:
+            self.add([(span.start, span.end, span.term) for span in spans])
 
     def add(self, parts: Sequence[tuple[int, int, Draft | Term | None]]) -> None:
         self._parts = sorted([*parts, *self._parts], key=_start)

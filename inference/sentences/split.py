@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -14,12 +15,17 @@ from phraseattn.inference.placeholders import SpanKind
 from phraseattn.inference.segments import OBJECT, Span
 from phraseattn.inference.sentences.records import Line, Task, objects
 
+_ITEM = r"(?:\d{1,3}(?:\.\d{1,3}){0,5}|[a-zA-Zđ]|[ivx]{2,6}|[IVX]{2,6})"
 _BULLET_FORMS = (
     r"[-+–—·]+ +|-(?=\p{L})",
-    r"\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Zđ]|[ivx]{2,4}|[IVX]{2,4})[.)] +",  # 1. (a) iv)
-    r"\d{1,2}(?:\.\d{1,2})+ +(?=\p{Lu}\p{Ll})",  # 2.1 Heading
+    rf"\(?{_ITEM}[.)/] +",  # 1. (a) iv) 2/
+    r"(?:\d{1,2}|[A-Z]|[IVX]{2,6}) [-–] (?=\p{Lu})",  # 3 - Heading
+    r"\d{1,2}(?:\.\d{1,2}){1,5} +(?=\p{Lu}\p{Ll})",  # 2.1 Heading
 )
-_BULLETS = regex.compile(f" *(?:{'|'.join(_BULLET_FORMS)}){{0,4}}")
+BULLET = regex.compile("|".join(_BULLET_FORMS))
+BULLET_COLUMN = regex.compile(rf"\(?{_ITEM}[.)/]|[IVX]{{2,6}}|[oØü]")
+"""A list marker before a tab. The letters are word processors' bullets, without their font."""
+_BULLETS = regex.compile(f" *(?:{BULLET.pattern}){{0,4}}")
 _LINE_BREAK = regex.compile(r"(?<=\w)\ufffc++ ?(?=\p{Lu})")
 """Between a word and a capital: markup such as `<br>`, or with a space, the end of `[Music]`."""
 _INNER_END = regex.compile(r"[.!?\p{Sentence_Terminal}].*\w")
@@ -54,18 +60,26 @@ def _split(plain: Mapped, line: Line, task: Task) -> Iterator[Mapped]:
         view[index] = (
             "\0" if follows_end or line.span_at(plain.origins[index]).kind is SpanKind.SYMBOL else "X"
         )
-    text, start = "".join(view).replace("\0", " "), 0
-    for end in sentence_ends(text, task.source.code):
-        if start < end < len(text) and _is_end(text, end, task.source):
-            yield trim(plain.slice(start, end), line)
-            start = end
-    yield trim(plain.slice(start, len(text)), line)
+    for start, end in itertools.pairwise(_boundaries("".join(view).replace("\0", " "), task.source)):
+        yield trim(plain.slice(start, end), line)
 
 
-def sentence_ends(text: str, language: str) -> list[int]:
+def whole_sentences(text: str, language: Profile) -> list[Span]:
+    """Those of a text as it was written, without the spaces between them."""
+    whole = Mapped.of(text)
+    spans = (whole.slice(*span).strip().extent for span in itertools.pairwise(_boundaries(text, language)))
+    return [(start, end) for start, end in spans if start < end]
+
+
+def _boundaries(text: str, language: Profile) -> list[int]:
     import sentencex
 
-    return [boundary["end_index"] for boundary in sentencex.get_sentence_boundaries(language, text)]
+    ends = {boundary["end_index"] for boundary in sentencex.get_sentence_boundaries(language.code, text)}
+    return [
+        0,
+        *sorted(end for end in ends if 0 < end < len(text) and _is_end(text, end, language)),
+        len(text),
+    ]
 
 
 def trim(sentence: Mapped, line: Line) -> Mapped:
@@ -80,13 +94,18 @@ def trim(sentence: Mapped, line: Line) -> Mapped:
 def clauses(sentence: Mapped, line: Line, task: Task, size: int) -> Iterator[Mapped]:
     """Two or more parts of at most `size` characters, which must be fewer than the sentence has."""
     text, start = sentence.text, 0
+
+    def is_in_term(index: int) -> bool:
+        after = bisect.bisect_left(line.terms, (sentence.origins[index],))
+        return after > 0 and sentence.origins[index] < line.terms[after - 1].end
+
     while len(text) - start > size:
         low, high = start + max(1, size // 4), min(start + size, len(text) - max(1, size // 6))
         middle = min(high, (start + len(text)) // 2)
         end = after = high
         for pattern in _breaks(task.source):
             nearby = pattern.finditer(text, low, high + 20)
-            if cuts := [cut.span() for cut in nearby if cut.start() <= high]:
+            if cuts := [cut.span() for cut in nearby if cut.start() <= high and not is_in_term(cut.start())]:
                 end, after = min(cuts, key=lambda cut: abs(cut[0] - middle))
                 break
         while after < len(text) and sentence.origins[after] == sentence.origins[after - 1]:

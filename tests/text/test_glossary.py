@@ -39,10 +39,55 @@ def test_terms_are_whole_words_longest_first_in_any_case(text, result):
     assert translate(text, glossary=TERMS).text == result
 
 
-def test_the_sentence_around_a_term_is_translated_whole():
+@pytest.mark.parametrize(
+    ("text", "result"),
+    [
+        ("two invoices, boxes and privacy policies", "two hoá đơn, hộp and chính sách"),
+        ("the news is new", "the news is mới"),
+        ("the goods are good", "the hàng are tốt"),
+        ("open the windows of Window", "open the windows of Window"),
+    ],
+)
+def test_a_term_matches_its_plural_but_not_another_word(text, result):
+    terms = {"invoice": "hoá đơn", "box": "hộp", "privacy policy": "chính sách", "new": "mới"}
+    terms |= {"good": "tốt", "goods": "hàng", "Window": "Window"}
+    assert translate(text, glossary=terms).text == result
+
+
+def test_a_term_that_comes_out_by_itself_is_never_hidden():
+    model = FakeModel(lambda text: ["ta dùng trời và iphone", "ta dùng Mây và iphone"])
+    result = translate("we use the cloud and a phone", model, glossary=TERMS, alignment=True)
+    assert (result.text, result.warnings) == ("ta dùng mây và iPhone", [])
+    assert model.read == ["we use the cloud and a phone"]
+    assert ((11, 16), (8, 11)) in [(link.source, link.target) for link in result.alignment]
+
+
+def test_a_term_that_does_not_come_out_is_forced_in_its_whole_sentence():
     model = FakeModel()
-    translate("we moved the project to the cloud last year", model, glossary=TERMS)
-    assert model.read == ["we moved the project to the ⟦0⟧ last year"]
+    assert (
+        translate("we moved to the cloud last year", model, glossary=TERMS).text
+        == "we moved to the mây last year"
+    )
+    assert model.read == ["we moved to the cloud last year", "we moved to the ⟦0⟧ last year"]
+
+
+def test_each_occurrence_must_come_out():
+    model = FakeModel(lambda text: text.replace("cloud", "mây", 1))
+    assert translate("a cloud and a cloud", model, glossary=TERMS).text == "a mây and a mây"
+
+
+def test_the_plural_of_a_wanted_term_is_accepted():
+    model = FakeModel(lambda text: "the policies are here")
+    assert (
+        translate("các chính sách ở đây", model, "vi", "en", {"chính sách": "policy"}).text
+        == "the policies are here"
+    )
+
+
+def test_a_long_sentence_is_not_split_inside_a_term():
+    text = "one two three four five terms and conditions six seven eight nine ten eleven"
+    result = translate(text, FakeModel(max_tokens=10), glossary={"terms and conditions": "điều khoản"})
+    assert result.text == text.replace("terms and conditions", "điều khoản")
 
 
 def test_a_term_matches_in_any_spelling():

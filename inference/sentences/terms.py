@@ -1,0 +1,57 @@
+"""Glossary terms that the model reads, so that the sentence around them comes out naturally.
+
+Where the model writes the wanted term by itself, that stretch becomes a placeholder after the fact, and is
+restored like a term that was hidden.
+"""
+
+import bisect
+import functools
+
+import regex
+
+from phraseattn.inference.languages.base import UNSPACED_LETTERS, Profile
+from phraseattn.inference.mapped import Mapped
+from phraseattn.inference.segments import OBJECT, Span
+from phraseattn.inference.sentences.records import Candidate, Line, Placeholder, Protected, Task, objects
+
+_LETTER = rf"[^\W{UNSPACED_LETTERS}]"
+
+
+def within(text: Mapped, line: Line) -> dict[Span, Protected]:
+    """The line's terms that lie wholly in a stretch of it, by their place there."""
+    start, end = text.extent
+    first, last = (bisect.bisect_left(line.terms, (edge,)) for edge in (start, end))
+    inward = functools.partial(bisect.bisect_left, text.origins)
+    places = (((inward(one.start), inward(one.end)), one) for one in line.terms[first:last] if one.end <= end)
+    return {(a, b): one for (a, b), one in places if a < b}  # one in an aside has no place
+
+
+def masked(text: Mapped, line: Line) -> Mapped:
+    return text.edit((start, end, OBJECT) for start, end in within(text, line))
+
+
+def take(candidate: Candidate, output: Mapped, task: Task) -> Mapped:
+    """The output with an `OBJECT` for each term that came out. A plural is left as the model wrote it."""
+    free, edits = task.target.respell(output).text, []
+    places = list(zip(objects(free), candidate.placeholders, strict=True))
+    wanted = [((one.start, one.end), one.term.target) for one in candidate.sentence.terms if one.term]
+    for span, target in sorted(wanted, key=lambda term: -len(term[1])):
+        if not (found := _pattern(target, task.target).search(free)):
+            candidate.has_terms = False
+            continue
+        start, end = found.span()
+        free = free[:start] + "\0" * (end - start) + free[end:]
+        if found["singular"]:
+            edits.append((start, end, OBJECT))
+            places.append((start, Placeholder(target, span, False, False, False)))
+    candidate.placeholders = [placeholder for _, placeholder in sorted(places)]
+    return output.edit(sorted(edits))
+
+
+@functools.lru_cache(1024)
+def _pattern(target: str, language: Profile) -> regex.Pattern[str]:
+    target = language.respell(Mapped.of(target)).text
+    forms = "".join(f"|{regex.escape(plural)}" for plural in language.plurals(target))
+    return regex.compile(
+        rf"(?i)(?<!{_LETTER})(?:(?P<singular>{regex.escape(target)}){forms})(?!{_LETTER}|'t\b)"
+    )
