@@ -18,8 +18,8 @@ from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.decoding.jobs import Beams
 from phraseattn.inference.options import Options
 from phraseattn.inference.pipeline import Query, Request, Search
-from phraseattn.inference.results import Translation
 from phraseattn.inference.routing import Route
+from phraseattn.inference.segments import Excerpt
 from phraseattn.inference.tokenizer import Tokenizer
 
 if TYPE_CHECKING:  # workers import this module, and must not load PyTorch
@@ -44,13 +44,13 @@ class Driver:
 
     def translate(
         self,
-        texts: Sequence[str],
+        texts: Sequence[str | Excerpt],
         options: Options,
         routes: Mapping[str, Route],
         window: int,
         cancellation: Cancellation,
         progress: Callable[[int, int], None] | None = None,
-    ) -> list[Translation]:
+    ) -> list[Any]:
         """At most about two windows of sentences are with the scheduler at a time."""
         request = Request(options, routes, self.tokenizers, min(window, PIECE_LINES))
         is_small = options.size + sum(map(len, texts)) + len(texts) <= INLINE_CHARACTERS
@@ -99,7 +99,7 @@ class _Run:
             self._pickled = pickle.dumps(replace(request, options=options, tokenizers={}))
         self._done = self._total = 0
 
-    def run(self, texts: Sequence[str]) -> list[Translation]:
+    def run(self, texts: Sequence[str | Excerpt]) -> list[Any]:
         ((planned, steps),) = self._wait([self._call(_begin, texts, self._memory)])
         self._total = sum(step.characters for step in steps)
         self._report(0)
@@ -173,7 +173,7 @@ class _Run:
 
 
 def _begin(
-    request: Request, texts: Sequence[str], memory: Mapping[str, str] | None
+    request: Request, texts: Sequence[str | Excerpt], memory: Mapping[str, str] | None
 ) -> tuple[_Sealed, list[_Step]]:
     if memory:
         request = replace(request, options=replace(request.options, memory=memory))
@@ -190,7 +190,7 @@ def _resume(request: Request, state: _Sealed, answer: Any, planned: _Sealed | No
     return _finish(request, planned, [drafts]) if planned else drafts
 
 
-def _finish(request: Request, planned: _Sealed, drafts: Sequence[_Sealed]) -> list[Translation]:
+def _finish(request: Request, planned: _Sealed, drafts: Sequence[_Sealed]) -> list[Any]:
     return pipeline.finish(request, planned.open(), [piece.open() for piece in drafts])
 
 

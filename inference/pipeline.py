@@ -18,9 +18,8 @@ from phraseattn.inference import documents, reply
 from phraseattn.inference.decoding.jobs import Batch, Beams
 from phraseattn.inference.languages import detection, profile
 from phraseattn.inference.options import Options
-from phraseattn.inference.results import Translation
 from phraseattn.inference.routing import Route
-from phraseattn.inference.segments import Document, Segment, Span
+from phraseattn.inference.segments import Document, Excerpt, Segment, Span
 from phraseattn.inference.sentences import layout
 from phraseattn.inference.sentences.alignment import needs_alignment
 from phraseattn.inference.sentences.check import add_alternatives, check
@@ -114,18 +113,20 @@ class Piece:
 
 
 class Planned(NamedTuple):
-    text: str
+    text: str | Excerpt
     choice: detection.Choice
     document: Document
     places: list[list[layout.Place]]
     """Of each segment's lines."""
 
 
-def plan(request: Request, texts: Sequence[str]) -> tuple[list[Planned], list[Piece]]:
+def plan(request: Request, texts: Sequence[str | Excerpt]) -> tuple[list[Planned], list[Piece]]:
     """Parses the texts, finds their languages and shares out their lines."""
     options, target = request.options, request.options.target_language
     parsed = [
         documents.parse(text, options.format, target, options.max_nesting, options.joins_lines)
+        if isinstance(text, str)
+        else text
         for text in texts
     ]
     if source := options.source_language:
@@ -290,20 +291,24 @@ def sentences_of(text: str, task: Task) -> Iterator[tuple[Sentence, Span]]:
 
 def finish(
     request: Request, planned: Sequence[Planned], translated: Iterable[tuple[str, list[Ranked]]]
-) -> list[Translation]:
-    """`translated` has each piece's language and drafts, in order."""
+) -> list[Any]:
+    """A reply for each text or excerpt. `translated` has each piece's language and drafts, in order."""
     by_language: dict[str, list[Ranked]] = {}
     for source, own in translated:
         by_language.setdefault(source, []).extend(own)
     drafts = {source: iter(own) for source, own in by_language.items()}
-    options, results = request.options, []
+    options = request.options
+    results: list[Any] = []
     for text, choice, document, places in planned:
-        if choice.language not in request.routes:
-            results.append(reply.unchanged(text, choice, options))
-            continue
+        route = request.routes.get(choice.language, ())
         segments = [
             layout.paste(segment.text, own, drafts.get(choice.language, iter(())))
-            for segment, own in zip(document.segments, places, strict=True)
+            for segment, own in zip(document.segments if route else (), places, strict=True)
         ]
-        results.append(reply.translated(document, segments, choice, request.routes[choice.language], options))
+        if isinstance(text, Excerpt):
+            results.append(reply.by_segment(text, segments, choice, route, options))
+        elif route:
+            results.append(reply.translated(document, segments, choice, route, options))
+        else:
+            results.append(reply.unchanged(text, choice, options))
     return results

@@ -7,7 +7,7 @@ from phraseattn.inference.languages.detection import Choice
 from phraseattn.inference.options import Options
 from phraseattn.inference.results import WARNINGS, Alternative, Notice, Translation, WordLink
 from phraseattn.inference.routing import Route
-from phraseattn.inference.segments import OBJECT, Document, Segment, TranslatedSegment
+from phraseattn.inference.segments import OBJECT, Document, Excerpt, Segment, TranslatedSegment
 from phraseattn.inference.sentences.drafts import Draft, Ranked, nth
 
 _QUOTED_CHARACTERS = 60
@@ -47,6 +47,21 @@ def unchanged(text: str, choice: Choice, options: Options) -> Translation:
     code = "same_language" if choice.language == target else "unsupported_language"
     warnings = [_about_language(code, choice.language, target)] if any(map(str.isalpha, text)) else []
     return Translation(text, choice.language, [], None, [], [] if alignment else None, warnings)
+
+
+def by_segment(
+    excerpt: Excerpt, segments: Sequence[Ranked], choice: Choice, route: Route, options: Options
+) -> list[tuple[TranslatedSegment, Translation]]:
+    """Each segment with its own score and warnings. Without a route, they stay as they are."""
+    if not route:
+        return [
+            (TranslatedSegment(one.text, one.protected), unchanged(one.text, choice, options))
+            for one in excerpt.segments
+        ]
+    return [
+        (_translated(one, ranked[0]), translated(Excerpt([one]), [ranked], choice, route, options))
+        for one, ranked in zip(excerpt.segments, segments, strict=True)
+    ]
 
 
 def _translated(segment: Segment, draft: Draft) -> TranslatedSegment:

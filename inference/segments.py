@@ -40,6 +40,19 @@ class Rendered:
     """Each a code and a message."""
 
 
+@dataclass(frozen=True)
+class Excerpt:
+    """Segments of a document that the caller has parsed, and will render."""
+
+    segments: Sequence[Segment]
+
+    def __len__(self) -> int:
+        return sum(len(segment.text) for segment in self.segments)
+
+    def render(self, translations: Sequence[TranslatedSegment], alignment: bool = False) -> Rendered:
+        return Rendered("\n".join(translation.text for translation in translations))
+
+
 class Document(Protocol):
     """A parsed text. It can be pickled, and rendered any number of times."""
 

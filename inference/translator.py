@@ -17,6 +17,7 @@ from phraseattn.inference.options import Options
 from phraseattn.inference.registry import Registry
 from phraseattn.inference.results import Detection, Translation
 from phraseattn.inference.routing import Route, Router
+from phraseattn.inference.segments import Excerpt, Segment, TranslatedSegment
 from phraseattn.inference.sentences import split
 from phraseattn.inference.tokenizer import Tokenizer
 from phraseattn.inference.workers import Workers
@@ -131,6 +132,21 @@ class Translator:
         )
         routes, cancellation = self._routes(options), cancellation or Cancellation()
         return self._driver.translate(_strings(texts), options, routes, self.window, cancellation, progress)
+
+    def translate_segments(
+        self,
+        segments: Sequence[Segment],
+        source: str,
+        target: str,
+        *,
+        cancellation: Cancellation | None = None,
+        progress: Callable[[int, int], None] | None = None,
+        **given: Any,
+    ) -> list[tuple[TranslatedSegment, Translation]]:
+        """For a caller that parses and renders one document itself. The options are those of `translate`."""
+        options, cancellation = self._options(source, target, **given), cancellation or Cancellation()
+        texts, routes = [Excerpt(segments)], self._routes(options)
+        return self._driver.translate(texts, options, routes, self.window, cancellation, progress)[0]
 
     def attention(
         self,
