@@ -10,17 +10,21 @@ import queue
 import uuid
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from phraseattn.inference import pipeline
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.decoding.jobs import Beams
+from phraseattn.inference.languages import detection, profile
 from phraseattn.inference.options import Options
 from phraseattn.inference.pipeline import Query, Request, Search
 from phraseattn.inference.routing import Route
 from phraseattn.inference.segments import Excerpt
+from phraseattn.inference.sentences import split
 from phraseattn.inference.tokenizer import Tokenizer
+from phraseattn.inference.workers import Workers
 
 if TYPE_CHECKING:  # workers import this module, and must not load PyTorch
     from phraseattn.inference.registry import Registry
@@ -36,11 +40,18 @@ PIECE_LINES = 256
 
 class Driver:
     def __init__(
-        self, registry: "Registry", tokenizers: Mapping[str, Tokenizer], executor: Executor | None
+        self,
+        registry: "Registry",
+        tokenizers: Mapping[str, Tokenizer],
+        executor: Executor | None,
+        workers: int = 0,
     ) -> None:
-        self.registry, self.tokenizers, self.executor = registry, tokenizers, executor
+        self.registry, self.tokenizers = registry, tokenizers
         self.key = uuid.uuid4().hex
         """Names the tokenizers to the workers that have them."""
+        start = functools.partial(_start_worker, self.key, tokenizers)
+        self.workers = Workers(workers, initializer=start) if workers and not executor else None
+        self.executor = executor or self.workers
 
     def translate(
         self,
@@ -57,6 +68,13 @@ class Driver:
         return _Run(self, request, None if is_small else self.executor, window, cancellation, progress).run(
             texts
         )
+
+
+def warm_up() -> None:
+    """Loads the libraries that the first request would otherwise wait for."""
+    with suppress(ImportError):  # whole lines in a named language need neither
+        split.whole_sentences("One. Two.", profile("en"))
+        detection.examine(["Hello"])
 
 
 class _Sealed:
@@ -196,6 +214,11 @@ def _finish(request: Request, planned: _Sealed, drafts: Sequence[_Sealed]) -> li
 
 _tokenizers: dict[str, Mapping[str, Tokenizer]] = {}
 """In a worker: those of each translator that it has served. They are too large to send with every call."""
+
+
+def _start_worker(key: str, tokenizers: Mapping[str, Tokenizer]) -> None:
+    _tokenizers[key] = tokenizers
+    warm_up()
 
 
 def _in_worker(

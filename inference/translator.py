@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,16 +10,14 @@ from phraseattn.inference.attention import maps
 from phraseattn.inference.attention.collect import collect
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.decoding.jobs import EngineSettings
-from phraseattn.inference.driver import Driver
-from phraseattn.inference.languages import detection, profile
+from phraseattn.inference.driver import Driver, warm_up
+from phraseattn.inference.languages import detection
 from phraseattn.inference.options import Options
 from phraseattn.inference.registry import Registry
 from phraseattn.inference.results import Detection, Translation
 from phraseattn.inference.routing import Route, Router
 from phraseattn.inference.segments import Excerpt, Segment, TranslatedSegment
-from phraseattn.inference.sentences import split
 from phraseattn.inference.tokenizer import Tokenizer
-from phraseattn.inference.workers import Workers
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import Model, load_model, shipped_folders
@@ -53,9 +50,10 @@ class Translator:
         self.window = 4 * registry.capacity
         """A request has at most two windows of this many sentences in the scheduler."""
         self._max_nesting = max_nesting
-        self._workers = Workers(workers) if workers and not executor else None
         tokenizers = {model.config.name: Tokenizer(model.config, model.vocabulary) for model in models}
-        self._driver = Driver(registry, tokenizers, executor or self._workers)
+        self._driver = Driver(registry, tokenizers, executor, workers)
+        self.executor = self._driver.executor
+        """Runs the text stage, and can take other work on text. None without workers."""
 
     @classmethod
     def load(cls, *names_or_folders: str | Path, **options: Any) -> Self:
@@ -70,8 +68,8 @@ class Translator:
 
     def close(self) -> None:
         self.registry.close()
-        if self._workers:
-            self._workers.shutdown(cancel_futures=True)
+        if self._driver.workers:
+            self._driver.workers.shutdown(cancel_futures=True)
 
     @property
     def directions(self) -> dict[Direction, tuple[str, ...]]:
@@ -84,10 +82,11 @@ class Translator:
 
     def warm_up(self) -> None:
         """Loads and allocates now what the first request would otherwise wait for."""
+        worker = self._driver.workers and self._driver.workers.stand_by()
         self.registry.warm_up()
-        with suppress(ImportError):  # whole lines in a named language need neither library
-            split.whole_sentences("One. Two.", profile("en"))
-            self.detect("Hello")
+        warm_up()
+        if worker:
+            worker.result()
 
     def detect(self, texts: str | Iterable[str]) -> list[Detection]:
         """Each text's language, whether or not it is served."""

@@ -6,10 +6,11 @@ from typing import NoReturn
 from fastapi import FastAPI, Request
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
+from starlette.routing import Match, Mount
 
 from phraseattn.service.core import WARNINGS_HEADER, Service
 from phraseattn.service.http.errors import Refusal
-from phraseattn.service.http.middleware import Guard
+from phraseattn.service.http.middleware import METHODS, Guard
 from phraseattn.service.http.openapi import complete_openapi
 from phraseattn.service.protocols import deepl, libre
 from phraseattn.service.routes import attention, files, resources, status, translate
@@ -60,8 +61,15 @@ def create_app(service: Service) -> FastAPI:
 
 async def _refuse(request: Request, error: HTTPException) -> NoReturn:
     """Hands the router's own errors to the guard, which knows each protocol's shape."""
-    headers = dict(error.headers or {})
     if error.status_code == 405:
-        detail = f"This route does not take that method; use {headers.get('Allow', 'GET')}."
-        raise Refusal("method_not_allowed", detail, headers=headers)
+        # The router names only the methods of the first route that has the path.
+        allowed = ", ".join(method for method in METHODS if _takes(request, method)) or "GET"
+        detail = f"This route does not take that method; use {allowed}."
+        raise Refusal("method_not_allowed", detail, headers={"Allow": allowed})
     raise Refusal("not_found", "There is no such route; /docs lists them.")
+
+
+def _takes(request: Request, method: str) -> bool:
+    scope = {**request.scope, "method": method}
+    routes = (route for route in request.app.routes if not isinstance(route, Mount))
+    return any(route.matches(scope)[0] == Match.FULL for route in routes)

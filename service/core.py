@@ -3,13 +3,13 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor
 from typing import Any, TypeVar
 
 from starlette.requests import Request
 
 from phraseattn.inference import Notice, Translation, Translator
 from phraseattn.inference.cancellation import Cancellation
+from phraseattn.inference.driver import INLINE_CHARACTERS
 from phraseattn.inference.languages import language_code
 from phraseattn.service.admission import estimate_tokens
 from phraseattn.service.dispatch import Dispatcher
@@ -24,12 +24,11 @@ from phraseattn.service.store.resources import Resources
 T = TypeVar("T")
 
 WARNINGS_HEADER = "PhraseAttn-Warnings"
-_INLINE_SIZE = 10_000
 
 
 class Service:
-    def __init__(self, settings: Settings, translator: Translator, workers: Executor) -> None:
-        self.settings, self.translator, self._workers = settings, translator, workers
+    def __init__(self, settings: Settings, translator: Translator) -> None:
+        self.settings, self.translator = settings, translator
         self._keys = Keys(settings.api_keys, settings.named_api_keys, settings.rate_limit)
         self.database = Database(settings.database_url, self._keys.accounts.values())
         self.documents = Documents(self.database, settings)
@@ -86,14 +85,6 @@ class Service:
         elif not any(target in targets for targets in self.targets.values()):
             raise Refusal("invalid", f"No loaded model translates into {target}; /languages lists the pairs.")
 
-    def check_search(self, beam_size: int | None, alternatives: int) -> None:
-        beam_size, most = beam_size or self.settings.engine.beam_size, self.settings.max_beam_size
-        if beam_size > most:
-            raise Refusal("invalid", f"beam_size is over the limit (max_beam_size); give 1 to {most}.")
-        if alternatives >= beam_size:
-            remedy = "ask for fewer" + ", or raise beam_size" * (beam_size < most)
-            raise Refusal("invalid", f"alternatives must be below the beam size of {beam_size}; {remedy}.")
-
     def translate(
         self, request: Request, texts: Sequence[str], characters: int | None = None, **options: Any
     ) -> list[Translation]:
@@ -109,7 +100,7 @@ class Service:
         self, cancellation: Cancellation, size: int, function: Callable[..., T], *args: Any, **kwargs: Any
     ) -> T:
         """Small work stays on the request's thread, where it never waits behind somebody's large file."""
-        if size <= _INLINE_SIZE:
+        if size <= INLINE_CHARACTERS:
             return function(*args, **kwargs)
         return self.in_worker(cancellation, function, *args, **kwargs)
 
@@ -117,7 +108,8 @@ class Service:
         self, cancellation: Cancellation, function: Callable[..., T], *args: Any, **kwargs: Any
     ) -> T:
         """Blocks until another process has done some heavy text work."""
-        return cancellation.wait(self._workers.submit(function, *args, **kwargs))
+        assert self.translator.executor
+        return cancellation.wait(self.translator.executor.submit(function, *args, **kwargs))
 
 
 def named_language(source: str) -> str | None:

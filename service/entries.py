@@ -6,24 +6,40 @@ from typing import Any
 from starlette.requests import Request
 
 from phraseattn.inference.documents.glossary_file import read_glossary
-from phraseattn.inference.languages import Profile, language_code
-from phraseattn.inference.sentences.glossary import Glossary
+from phraseattn.inference.languages import language_code, language_name
+from phraseattn.inference.memory import read_memory
+from phraseattn.inference.sentences.glossary import check_glossary
 from phraseattn.service.admission import estimate_tokens
 from phraseattn.service.core import named_language, service_of
 from phraseattn.service.http.errors import Refusal
 from phraseattn.service.http.fields import Upload
 from phraseattn.service.store.resources import Resources
 
-_READERS = {"glossary": read_glossary, "memory": read_glossary}
+_READERS = {"glossary": read_glossary, "memory": read_memory}
+_MEMORY_CHARACTERS_A_TOKEN = 1024
+"""A memory is only looked up, so it counts for the room that it takes: the largest, as a long document."""
 
 
 def term_tokens(options: Mapping[str, Any]) -> int:
     """What the glossary and the memory among the translator's options count for in the queue."""
-    return sum(
-        estimate_tokens(sum(map(len, entries)) + sum(map(len, entries.values())), len(entries))
-        for entries in (options.get("glossary"), options.get("memory"))
-        if entries
-    )
+    glossary, memory = (options.get(kind) or {} for kind in _READERS)
+    terms = estimate_tokens(_characters(glossary), len(glossary))
+    return terms + _characters(memory) // _MEMORY_CHARACTERS_A_TOKEN
+
+
+def _characters(entries: Mapping[str, str]) -> int:
+    return sum(map(len, entries)) + sum(map(len, entries.values()))
+
+
+def storable_pair(request: Request, source: str, target: str) -> tuple[str, str]:
+    """It need not be served, since another replica or a later model may have it."""
+    source, target = language_code(source), language_code(target)
+    for code in (source, target):
+        if code not in service_of(request).targets and language_name(code) == code:
+            raise Refusal("invalid", f"No language has the code {code!r}; /languages lists those served.")
+    if source == target:
+        raise Refusal("invalid", f"The source and the target are both {source}; give two languages.")
+    return source, target
 
 
 async def read_entries(request: Request, kind: str, file: Upload, source: str, target: str) -> dict[str, str]:
@@ -42,7 +58,7 @@ async def check_entries(request: Request, kind: str, entries: Mapping[str, str |
     if kind == "glossary":
         size = term_tokens({kind: kept})
         await service.dispatcher.run(
-            request, size, lambda stop: service.text_work(stop, 4 * size, Glossary, kept, Profile("und"))
+            request, size, lambda stop: service.text_work(stop, 4 * size, check_glossary, kept)
         )
     elif not all(map(str.strip, [*kept, *kept.values()])):
         raise Refusal("invalid", "An entry of the memory has an empty side; fill it in or leave it out.")

@@ -18,7 +18,8 @@ import uvicorn
 from prometheus_client import disable_created_metrics
 
 from phraseattn.inference import Translator
-from phraseattn.inference.workers import Workers
+from phraseattn.inference.workers import worker_count
+from phraseattn.model.devices import choose_device
 from phraseattn.model.errors import ConfigError
 from phraseattn.service.app import create_app
 from phraseattn.service.core import Service
@@ -41,13 +42,13 @@ def serve(settings: Settings) -> None:
     if settings.threads:
         torch.set_num_threads(settings.threads)
     # Bound first, so that a port in use is reported at once; it takes connections only when all is loaded.
-    with _bind(settings.host, settings.port) as listener, Workers(settings.text_workers) as workers:
+    with _bind(settings.host, settings.port) as listener:
         translator = Translator.load(
             *settings.model,
             device=settings.device,
             settings=settings.engine,
             cache_size=settings.cache_size,
-            executor=workers,
+            workers=settings.text_workers or worker_count(choose_device(settings.device).type),
             max_nesting=settings.max_nesting,
         )
         translator.warm_up()
@@ -55,7 +56,7 @@ def serve(settings: Settings) -> None:
             running = translator.registry.describe(name)
             fields = {"model": name, "device": running.device, "path": running.backend}
             logger.info("Model loaded", extra={"fields": fields})
-        service = Service(settings, translator, workers)
+        service = Service(settings, translator)
         server = _Server(service)
         gc.collect()
         gc.freeze()  # or each full collection walks all of PyTorch's objects while every thread waits

@@ -50,11 +50,12 @@ class Settings(BaseSettings):
     batch_sentences: PositiveInt | None = None
     cache_megabytes: PositiveInt | None = None
     engine_path: Literal["auto", "reference"] = "auto"
+    prune_margin: float = Field(EngineSettings.prune_margin, ge=0, allow_inf_nan=False)
 
     cache_size: int = Field(10_000, ge=0)
     queue_tokens: PositiveInt | None = None
     max_requests: PositiveInt = 256
-    text_workers: PositiveInt = 2
+    text_workers: PositiveInt | None = None
     deadline_seconds: Seconds = 900
     stall_seconds: Seconds = 60
     body_timeout_seconds: Seconds = 60
@@ -124,6 +125,7 @@ class Settings(BaseSettings):
             batch_sentences=self.batch_sentences,
             cache_megabytes=self.cache_megabytes,
             path=self.engine_path,
+            prune_margin=self.prune_margin,
         )
 
 

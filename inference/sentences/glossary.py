@@ -106,3 +106,8 @@ class Glossary:
         by_length = itertools.groupby(sorted(keys, key=len, reverse=True), len)
         compact = Implementation.ContiguousNFA
         return symbols, keys, [(n, AhoCorasick([*own], implementation=compact)) for n, own in by_length]
+
+
+def check_glossary(entries: Mapping[str, str]) -> None:
+    """Raises what a translation with these entries would."""
+    Glossary(entries, Profile("und"))

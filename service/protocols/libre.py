@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any, NoReturn, TypeVar
 
 from fastapi import APIRouter, Request
@@ -13,6 +14,7 @@ from phraseattn.inference import Translation
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.documents.files import EXTENSIONS
 from phraseattn.inference.languages import language_name
+from phraseattn.inference.languages.detection import Evidence, examine
 from phraseattn.service.core import Service, service_of, warnings_header, warnings_of
 from phraseattn.service.files import download, file_tokens, translate_upload
 from phraseattn.service.http.errors import Refusal
@@ -95,12 +97,12 @@ async def libre_translate(request: Request) -> Response:
             target=target,
             format=asked.format,
             alternatives=alternatives,
-            beam_size=max(service.settings.engine.beam_size, alternatives + 1),
+            beam_size=max(service.translator.settings.beam_size, alternatives + 1),
             cancellation=cancellation,
         )
         reply: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
         if source == "auto":
-            reply["detectedLanguage"] = _detected(service, texts, results)
+            reply["detectedLanguage"] = _detected(_examine(service, texts, cancellation), results)
         if asked.alternatives:
             reply["alternatives"] = [_other_texts(result) for result in results]
         shaped = {name: values[0] for name, values in reply.items()} if isinstance(asked.q, str) else reply
@@ -118,9 +120,7 @@ async def libre_detect(request: Request) -> list[LibreDetection]:
     service = service_of(request)
     texts = _texts(request, await _read(request, LibreDetectRequest))
     tokens = service.check_texts(texts, _SIZE_STATUS)
-    (found,) = await service.dispatcher.run(
-        request, tokens, lambda _: service.translator.detect(["\n".join(texts)])
-    )
+    (found,) = await service.dispatcher.run(request, tokens, partial(_examine, service, ["\n".join(texts)]))
     if found.language is None:
         return [LibreDetection(confidence=0, language="en")]
     return [LibreDetection(confidence=round(100 * found.confidence), language=found.language)]
@@ -232,14 +232,19 @@ def _our_code(code: str) -> str:
     return _OWN_CODES.get(code.lower(), code.lower())
 
 
-def _detected(service: Service, texts: Sequence[str], results: Sequence[Translation]) -> list[dict[str, Any]]:
+def _examine(service: Service, texts: Sequence[str], cancellation: Cancellation) -> list[Evidence]:
+    each = map(examine, zip(texts))  # evaluated where the work is done
+    return service.text_work(cancellation, sum(map(len, texts)), list, each)
+
+
+def _detected(evidence: Sequence[Evidence], results: Sequence[Translation]) -> list[dict[str, Any]]:
     """The language that was used, with no confidence where the text alone did not show it."""
     return [
         {
             "confidence": 100 * round(found.confidence, 2) * (found.language == result.source),
             "language": result.source,
         }
-        for result, found in zip(results, service.translator.detect(texts), strict=True)
+        for result, found in zip(results, evidence, strict=True)
     ]
 
 

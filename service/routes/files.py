@@ -50,7 +50,6 @@ async def translate_file(request: Request) -> Response:
     if media_type(request) != MULTIPART:
         raise Refusal("malformed", f"The request is not {MULTIPART}; send it as curl -F file=@notes.md does.")
     asked = validate(FileRequest, await read_fields(request, FileRequest))
-    service.check_search(asked.beam_size, 0)
     options = asked.model_dump(exclude={"file", "glossary", "glossary_id", "memory_id", "reply"})
     options["glossary"] = await _glossary(request, asked)
     options = await with_stored(request, options, [asked.glossary_id], asked.memory_id)

@@ -5,9 +5,8 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import create_model
 
-from phraseattn.inference.languages import language_code
 from phraseattn.service.core import named_language, service_of
-from phraseattn.service.entries import check_entries, read_entries
+from phraseattn.service.entries import check_entries, read_entries, storable_pair
 from phraseattn.service.http.errors import Refusal
 from phraseattn.service.http.fields import JSON, MULTIPART, Upload, json_response, read_json_or_upload
 from phraseattn.service.http.openapi import NEEDS_KEY, takes_body
@@ -61,7 +60,9 @@ def _add_routes(kind: str, plural: str) -> None:
     async def create(request: Request) -> Response:
         store = service_of(request).resources_of(request, kind)
         asked = await read_json_or_upload(request, NewResource)
-        created = await store.create(asked.name, await _changes(request, kind, asked))
+        if not (name := asked.name or (asked.file and asked.file.name)):
+            raise Refusal("invalid", f"The field 'name' is missing; give the {kind} a name.")
+        created = await store.create(name, await _changes(request, kind, asked))
         return json_response(created.summary(), 201, {"Location": f"/{plural}/{created.id}"})
 
     @router.get(
@@ -117,14 +118,17 @@ async def _changes(
         return []
     if asked.file and asked.entries:
         raise Refusal("invalid", "Give either 'entries' or 'file', not both.")
-    if not (asked.source and asked.target and (source := named_language(asked.source))):
+    if not (asked.source and asked.target and named_language(asked.source)):
         raise Refusal(
             "invalid", "Entries need their languages; give 'source' and 'target', such as en and vi."
         )
     if asked.file is None and asked.entries is None:
         raise Refusal("invalid", "Nothing is given to replace the entries with; give 'entries' or 'file'.")
+    source, target = storable_pair(request, asked.source, asked.target)
     entries: Any = asked.entries or {}
     if asked.file:
-        entries = await read_entries(request, kind, asked.file, source, asked.target)
+        entries = await read_entries(request, kind, asked.file, source, target)
+        if not entries:  # more likely the wrong file than the wish to store, or replace with, nothing
+            raise Refusal("invalid", f"The file {asked.file.name} has no entries for {source}-{target}.")
     await check_entries(request, kind, entries)
-    return [Change(source, language_code(asked.target), entries, replace)]
+    return [Change(source, target, entries, replace)]

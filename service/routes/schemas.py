@@ -23,16 +23,12 @@ ModelName = Annotated[
     str | None,
     Field(max_length=256, description="A model's name from /models. By default the languages choose one."),
 ]
-BeamSize = Annotated[
-    int | None, Field(ge=1, description="A whole number from 1. The server's default is 5 and its limit 16.")
-]
 _GLOSSARY = "from source terms to the target terms that they must become. Whole words, case ignored."
 
 
 Id = Annotated[str | None, Field(max_length=64, description="The id of a stored glossary or memory.")]
-Name = Annotated[
-    str, Field(pattern=r"^[^\x00-\x1f]{1,1024}$", description="One line of up to 1,024 characters.")
-]
+_NAME = "One line of up to 1,024 characters."
+Name = Annotated[str, Field(pattern=r"^ *[^\x00-\x20][^\x00-\x1f]*$", max_length=1024, description=_NAME)]
 _Upload = Annotated[
     InstanceOf[Upload],
     WithJsonSchema({"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}),
@@ -46,35 +42,42 @@ class _Request(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class TranslateRequest(_Request):
-    text: Texts = Field(description="One string, or a list of strings.")
+class _Options(_Request):
+    """Fields go to `Translator.translate` under their own names, and it checks how they fit together."""
+
     source: Source = "auto"
     target: Target
-    format: Annotated[str, one_of(FORMATS)] = "text"
-    beam_size: BeamSize = None
-    alternatives: int = Field(0, ge=0, description="A whole number from 0 and below the beam size.")
-    glossary: dict[str, str] = Field({}, description=f"An object {_GLOSSARY}")
+    beam_size: int | None = Field(
+        None, ge=1, description="A whole number from 1. The server's default is 5 and its limit 16."
+    )
+    join_lines: bool | None = Field(
+        None,
+        description="True or false. Whether a sentence may run over a line break. By default it does where "
+        "that is clear.",
+    )
     glossary_id: Id = None
     memory_id: Id = None
-    alignment: bool = Field(False, description="True or false. Whether to say which words became which.")
     model: ModelName = None
 
 
-class FileRequest(_Request):
+class TranslateRequest(_Options):
+    text: Texts = Field(description="One string, or a list of strings.")
+    format: Annotated[str, one_of(FORMATS)] = "text"
+    alternatives: int = Field(0, ge=0, description="A whole number from 0 and below the beam size.")
+    glossary: dict[str, str] = Field({}, description=f"An object {_GLOSSARY}")
+    alignment: bool = Field(False, description="True or false. Whether to say which words became which.")
+    review: bool = Field(False, description="True or false. Whether to rate each translation.")
+
+
+class FileRequest(_Options):
     file: File
-    source: Source = "auto"
-    target: Target
     format: Annotated[str | None, one_of(FILE_FORMATS, "By default the extension decides.")] = None
     encoding: str | None = Field(
         None, max_length=64, description="An encoding's name, such as cp1252. UTF-8 and UTF-16 need none."
     )
-    beam_size: BeamSize = None
     glossary: Annotated[str | InstanceOf[Upload], WithJsonSchema({"type": "string"})] = Field(
         "{}", description=f"A JSON object {_GLOSSARY} It may also be an uploaded JSON, CSV or TSV file."
     )
-    glossary_id: Id = None
-    memory_id: Id = None
-    model: ModelName = None
     reply: Annotated[str, one_of(("file", "json"), "The JSON also has the warnings' messages.")] = "file"
 
 
@@ -93,17 +96,19 @@ class _Entries(_Request):
     source: Target | None = Field(None, description="The language code of the entries' source side.")
     target: Target | None = Field(None, description="The language code of their translations.")
     entries: dict[str, str | None] | None = Field(
-        None, description="An object from source texts to their translations. Null removes an entry."
+        None,
+        description="A JSON object from source texts to their translations, or in a form the field 'file' "
+        "instead. Null removes an entry.",
     )
     file: OptionalFile = None
 
 
 class NewResource(_Entries):
-    name: Name
+    name: Name | None = Field(None, description=f"{_NAME} By default it is the file's name.")
 
 
 class ResourceChange(_Entries):
-    name: Name | None = Field(None, description="One line of up to 1,024 characters.")
+    name: Name | None = Field(None, description=_NAME)
     replace: bool = Field(False, description="True or false. Whether the pair's other entries are removed.")
 
 

@@ -39,7 +39,6 @@ async def translate(request: Request) -> Response:
     asked = await read_json(request, TranslateRequest)
     texts = [asked.text] if isinstance(asked.text, str) else asked.text
     tokens = service.check_texts(texts)
-    service.check_search(asked.beam_size, asked.alternatives)
     options = asked.model_dump(exclude={"text", "glossary_id", "memory_id"})
     options = await with_stored(request, options, [asked.glossary_id], asked.memory_id)
 

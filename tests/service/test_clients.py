@@ -1,6 +1,7 @@
 """The real DeepL and LibreTranslate clients. Both default to public hosts, so each is given our address."""
 
 import io
+import re
 import urllib.error
 
 import deepl
@@ -8,7 +9,6 @@ import httpx
 import pytest
 from libretranslatepy import LibreTranslateAPI
 
-from phraseattn.service.protocols.rewriting import rewrite
 from tests.server import PATIENCE
 from tests.service.support import EN_VI, KEY, OTHER_KEY, translated, upload
 
@@ -90,41 +90,38 @@ def test_deepl_tags(server):
     assert translate(record.format("I love music", "I love my dog") + "</đoạn>", tag_handling="xml") == (
         record.format(music, dog) + "</đoạn>"
     )
-    weblate = translate('I have <x id="7"></x> dogs.', tag_handling="xml", ignore_tags="x")
-    assert ' <x id="7"></x> ' in weblate and "chó" in weblate
-
-
-def test_deepl_reads_a_wrapped_sentence_as_one_where_asked(server):
-    wrapped = "I want to show\r\nyou something new.\n\nI love music."
-    whole = translated(server, wrapped.replace("\r\n", " "))[0]["text"]
-    for split_sentences in ("nonewlines", "0"):
-        text = (
-            deepl_client(server)
-            .translate_text(wrapped, target_lang="VI", split_sentences=split_sentences)
-            .text
-        )
-        assert text.count("\r\n") == 1 and text.replace("\r\n", " ") == whole
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        "",
-        "\n",
-        "a\nb",
-        " a \n b\n\nc\r\nd e\nf\n",
-        "<a><b>x</b> y</a></c><d>&amp;<!-- <e> --><f",
-        "<p>a<br>b",
+        "I have {} dogs.",
+        "Hello, {}!",
+        "{} added {} photos to the album {}.",
+        "Page {} of {}",
+        "Delete {}?",
+        "{} files &amp; {} folders",
     ],
 )
-def test_rewriting_loses_nothing(text):
-    (rewritten,) = rewrite([text], True)
-    assert rewritten.restore(rewritten.text) == text
+def test_weblates_placeholders_keep_their_spaces_and_bring_no_digit(server, text):
+    tags = [f'<x id="{7 + number}"></x>' for number in range(text.count("{}"))]
+    fields = {"source_lang": "EN", "target_lang": "VI", "tag_handling": "xml", "ignore_tags": ["x"]}
+    reply = server.client.post("/v2/translate", json={"text": [text.format(*tags)], **fields})
+    translation = reply.json()["translations"][0]["text"]
+    assert sorted(re.findall("<x.*?</x>", translation)) == tags
+    assert not re.search(r"\d|\w\0|\0\w|\0\0|  ", words := re.sub("<x.*?</x>", "\0", translation))
+    assert words != text.replace("{}", "\0")
 
 
-def test_line_ends_come_back_even_where_the_translation_has_too_few_spaces():
-    (rewritten,) = rewrite(["a\nb\nc\nd"], True)
-    assert (rewritten.text, rewritten.restore("x y")) == ("a b c d", "x\ny\n\n")
+def test_deepl_reads_a_wrapped_sentence_as_one_only_where_asked(server):
+    def translate(text, **options):
+        return deepl_client(server).translate_text(text, source_lang="EN", target_lang="VI", **options).text
+
+    halves = ["I want to show you", "something that I have never seen."]
+    joined = translate("\r\n".join(halves), split_sentences="nonewlines")
+    assert joined.count("\r\n") == 1 and joined.replace("\r\n", " ") == translate(" ".join(halves))
+    for options in ({}, {"split_sentences": "0"}):
+        assert translate("\n".join(halves), **options) == "\n".join(map(translate, halves))
 
 
 def test_deepl_languages_usage_and_keys(guarded):

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import psutil
 
+from phraseattn.inference.workers import worker_count
 from tests.server import PATIENCE, wait_until
 from tests.service.support import (
     EN_VI,
@@ -112,6 +113,27 @@ def test_a_file_and_a_picture_that_are_stuck_in_workers_hold_up_nothing_else(gua
         for worker in workers:
             worker.resume()
         assert stuck.result().status_code == 200
+
+
+def test_no_worker_loads_pytorch_and_one_that_nobody_waits_for_is_killed(guarded):
+    text = lines(40)
+    guarded.client.post("/libre/translate", json={"q": text, "source": "auto", "target": "vi"})
+    table = {"files": {"file": ("a.csv", "a dog,chó\n" * 200)}, "data": EN_VI}
+    assert guarded.client.post("/glossaries/parse", **table).is_success
+    assert attention(guarded, "a dog", format="png").is_success
+    workers = psutil.Process(guarded.process.pid).children()
+    assert 1 <= len(workers) <= worker_count("cpu")
+    for worker in workers:
+        assert not [one.path for one in worker.memory_maps() if "libtorch" in one.path]
+        worker.suspend()
+    with begin(guarded, text):
+        wait_for_requests(guarded, 1)
+    try:
+        wait_until(lambda: not all(worker.is_running() for worker in workers), "the busy worker's end")
+    finally:
+        for worker in filter(psutil.Process.is_running, workers):
+            worker.resume()
+    assert translated(guarded, text)[0]["text"].count("\n") == 39
 
 
 def test_repeated_sentences_come_from_the_cache_unless_it_is_off(server, guarded):

@@ -48,6 +48,15 @@ def test_every_option_reaches_the_translator_and_the_reply_is_as_documented(serv
     assert ("music", "nhạc") in words
 
 
+def test_lines_are_joined_or_kept_apart_as_asked(server):
+    halves = ["I want to show you", "something that I have never seen."]
+    text, whole = "\n".join(halves), translated(server, " ".join(halves))[0]["text"]
+    assert translated(server, text, join_lines=True)[0]["text"].replace("\n", " ") == whole
+    apart = "\n".join(result["text"] for result in translated(server, halves))
+    assert translated(server, text, join_lines=False)[0]["text"] == apart
+    assert upload(server, "a.txt", text.encode(), join_lines="false").text == apart
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_json_is_read_as_curl_and_windows_send_it(server, encoding):
     body = json.dumps({"text": "Tôi yêu âm nhạc.", "target": "en", "source": None}, ensure_ascii=False)
@@ -68,8 +77,8 @@ def test_json_is_read_as_curl_and_windows_send_it(server, encoding):
         ({"format": "docx"}, "one of text, html"),
         ({"beam_size": 0}, "'beam_size'"),
         ({"beam_size": True}, "'beam_size'"),
-        ({"beam_size": 17}, "1 to 16"),
-        ({"alternatives": 5}, "below the beam size of 5"),
+        ({"beam_size": 17}, "from 1 to 16"),
+        ({"alternatives": 5}, "below beam_size (5)"),
         ({"glossary": {"a": 1}}, "'glossary'"),
         ({"alignment": "yes"}, "true or false"),
         ({"model": "nope"}, "en-vi"),
@@ -101,6 +110,7 @@ def test_unknown_routes_and_methods_are_problem_documents(server):
     problem(server.client.get("/static/nothing.js"), 404)
     reply = server.client.get("/translate")
     assert "POST" in problem(reply, 405) and reply.headers["allow"] == "POST"
+    assert server.client.put("/glossaries/1").headers["allow"] == "GET, PATCH, DELETE"
 
 
 def test_models_languages_and_health(server):

@@ -38,7 +38,13 @@ def test_options_come_before_variables_and_an_empty_variable_is_unset(monkeypatc
 
 
 def test_every_engine_setting_can_be_set():
-    given = {"beam_size": 2, "max_beam_size": 3, "batch_sentences": 4, "cache_megabytes": 5}
+    given = {
+        "beam_size": 2,
+        "max_beam_size": 3,
+        "batch_sentences": 4,
+        "cache_megabytes": 5,
+        "prune_margin": 0,
+    }
     engine = load_settings(given | {"engine_path": "reference"}).engine
     assert dataclasses.asdict(engine) == given | {"path": "reference"}
     assert load_settings({}).engine == EngineSettings()

@@ -2,6 +2,8 @@
 
 import asyncio
 import shutil
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -94,6 +96,35 @@ def test_a_change_past_a_limit_changes_nothing_and_shrinking_is_always_allowed(u
     assert run(lowered.update(id, None, en_vi({"a": "x"}))).pairs == [Pair("en", "vi", 2)]
 
 
+WRITER = """
+import asyncio, itertools, sys
+from phraseattn.service.http.keys import Account
+from phraseattn.service.settings import Settings
+from phraseattn.service.store.database import Database
+from phraseattn.service.store.resources import Change, Resources
+
+store = Resources("memory", Account(1, 0, name="alice"), Database(sys.argv[1]), Settings())
+id = asyncio.run(store.create("n", [])).id
+for number in map(str, itertools.count()):
+    both = [Change("en", "vi", {number: "x" * 5000}), Change("vi", "en", {number: "x"})]
+    asyncio.run(store.update(id, None, both))
+    print(number, flush=True)
+"""
+
+
+def test_what_was_acknowledged_survives_kill_9_and_no_change_is_half_made(url):
+    with subprocess.Popen([sys.executable, "-c", WRITER, url], stdout=subprocess.PIPE, text=True) as writer:
+        acknowledged = [writer.stdout.readline() for _ in range(15)]
+        time.sleep(0.004)  # into the next transaction
+        writer.kill()
+        acknowledged = "".join([*acknowledged, writer.stdout.read()]).split()
+    store = memories(url)
+    (resource,) = run(store.all())
+    first, second = (pair.entries.keys() for pair in run(store.get(resource.id, entries=True)).pairs)
+    assert len(acknowledged) >= 15 and first == second >= set(acknowledged)
+    assert run(store.update(resource.id, "Still writable", [])).name == "Still writable"
+
+
 def test_data_follows_a_key_when_keys_are_reordered_named_and_replaced(url):
     def names(key, keys=(), named=()):
         account = Keys(keys, named, 0).account(key, "")
@@ -151,6 +182,16 @@ def test_a_database_of_the_first_version_opens_whole(tmp_path):
         connection.execute(update(tables.documents).values(expires=time.time() + 60))
     document = Documents(glossaries.database, Settings()).take(ALICE, document_id("its-key"))
     assert document.content.decode() == "Xin chào."
+
+
+def test_a_read_only_file_is_read_and_refuses_changes(tmp_path):
+    content = bytearray(STORED.read_bytes())
+    content[18] = 3  # SQLite then never writes to it, whereas permissions do not bind root
+    (tmp_path / "store.db").write_bytes(content)
+    store = memories(f"sqlite:///{tmp_path}/store.db")
+    (resource,) = run(store.all())
+    assert refusal(store.delete(resource.id)).startswith("store_unavailable")
+    assert run(store.entries_for(resource.id, "en", "vi")) == {"Sign in": "Đăng nhập"}
 
 
 def test_a_file_that_is_damaged_or_from_a_newer_release_is_left_alone(tmp_path, caplog):

@@ -1,5 +1,6 @@
 """Glossaries, memories and documents through real servers."""
 
+import json
 from contextlib import closing
 
 import pytest
@@ -58,10 +59,27 @@ def test_a_stored_glossary_serves_texts_and_files_under_the_requests_own_terms(s
     assert "name the source" in problem(translate(server, "My dog.", source="auto", glossary_id=id), 422)
 
 
+def test_a_stored_memory_serves_texts_files_and_deepl_and_takes_corrections(server):
+    catalogue = 'msgid "Sign in"\nmsgstr "Vào đi"\n'.encode()
+    id = server.client.post("/memories", files={"file": ("vi.po", catalogue)}, data=EN_VI).json()["id"]
+    server.client.patch(f"/memories/{id}", json={"entries": {"I love my dog.": "Cún là nhất."}, **EN_VI})
+    texts, approved = ["Sign in", "I love my dog."], ["Vào đi", "Cún là nhất."]
+    for times in (1, 60):  # in the server's process, and in a worker
+        results = translated(server, texts * times, memory_id=id)
+        assert [result["text"] for result in results] == approved * times
+    assert json.loads(upload(server, "a.json", b'{"a": "Sign in"}', memory_id=id).text) == {"a": "Vào đi"}
+    fields = {"text": texts, "source_lang": "EN", "target_lang": "VI", "translation_memory_id": id}
+    assert "Vào đi" in server.client.post("/v2/translate", json=fields).text
+    assert translated(server, "Tôi yêu âm nhạc.", source="vi", target="en", memory_id=id)[0]["score"]
+
+
 def test_one_reader_takes_a_glossary_to_store_to_use_and_to_show(server):
     table, expected = "Vietnamese;English\r\ncún;dog\r\n", {"dog": "cún"}
     files = {"file": ("terms.csv", table.encode("utf-16"))}
-    id = server.client.post("/glossaries", files=files, data={"name": "n", **EN_VI}).json()["id"]
+    created = server.client.post("/glossaries", files=files, data=EN_VI).json()
+    id, empty = created["id"], {"files": {"file": ("a.csv", b"\n")}, "data": {"replace": "true", **EN_VI}}
+    assert created["name"] == "terms.csv"
+    assert "no entries" in problem(server.client.patch(f"/glossaries/{id}", **empty), 422)
     assert entries_of(server, "glossaries", id) == {"en-vi": expected}
     for request in ({"files": files, "data": EN_VI}, {"json": {"text": table, "target": "vi"}}):
         assert server.client.post("/glossaries/parse", **request).json() == {"entries": expected}
@@ -73,6 +91,10 @@ def test_one_reader_takes_a_glossary_to_store_to_use_and_to_show(server):
     ("path", "fields", "status", "cause"),
     [
         ("/glossaries", {"name": "two\nlines"}, 422, "'name'"),
+        ("/glossaries", {"name": " "}, 422, "'name'"),
+        ("/memories", {"name": None}, 422, "'name' is missing"),
+        ("/glossaries", {"entries": {"a": "b"}, "target": "vn"}, 422, "No language has the code 'vn'"),
+        ("/glossaries", {"entries": {"a": "b"}, "target": "en-GB"}, 422, "both en"),
         ("/glossaries", {"entries": {"a": "b"}, "source": "auto"}, 422, "need their languages"),
         ("/glossaries", {"entries": {"a": " "}}, 422, "empty term"),
         ("/glossaries", {"entries": dict.fromkeys("abc", "x")}, 413, "max_glossary_entries"),

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, WithJsonSchema
 
 from phraseattn.inference.languages import language_code
 from phraseattn.service.core import service_of
-from phraseattn.service.entries import check_entries, read_entries
+from phraseattn.service.entries import check_entries, read_entries, storable_pair
 from phraseattn.service.http.errors import Refusal
 from phraseattn.service.http.fields import FORM, JSON, Upload, json_response, one_of, validate
 from phraseattn.service.http.openapi import NEEDS_KEY, takes_body, takes_query
@@ -244,7 +244,7 @@ async def _open(request: Request, schema: type[Asked]) -> tuple[Resources, Asked
 
 async def _change(request: Request, dictionary: DeepLDictionary, replace: bool = False) -> Change:
     service = service_of(request)
-    source, target = language_code(dictionary.source_lang), language_code(dictionary.target_lang)
+    source, target = storable_pair(request, dictionary.source_lang, dictionary.target_lang)
     if dictionary.entries_format == "csv":
         upload = Upload("entries.csv", dictionary.entries.encode())
         entries = await read_entries(request, "glossary", upload, source, target)

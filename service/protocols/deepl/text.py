@@ -26,7 +26,6 @@ from phraseattn.service.protocols.deepl.common import (
     read_keyed_fields,
     translator_options,
 )
-from phraseattn.service.protocols.rewriting import rewrite
 from phraseattn.service.routes.schemas import Texts
 
 router = APIRouter(tags=["DeepL"])
@@ -131,30 +130,28 @@ async def deepl_translate(request: Request) -> Response:
     service.authorize(request)
     asked = validate(DeepLTranslateRequest, fields)
     texts = [asked.text] if isinstance(asked.text, str) else asked.text
-    tokens, characters = service.check_texts(texts), sum(map(len, texts))
+    tokens = service.check_texts(texts)
     options = await translator_options(request, asked)
     policy = TagPolicy.of(
         asked.ignore_tags, asked.splitting_tags, asked.non_splitting_tags, asked.outline_detection
     )
     format = dataclasses.replace(get_format(asked.tag_handling or "text"), policy=policy)
-    joins_lines = not asked.tag_handling and asked.split_sentences != "1"
     used = {"model_type_used": asked.model_type.removeprefix("prefer_")} if asked.model_type else {}
 
     def work(cancellation: Cancellation) -> Response:
-        rewritten = service.text_work(cancellation, characters, rewrite, texts, joins_lines)
         results = service.translate(
             request,
-            [item.text for item in rewritten],
-            characters,
+            texts,
             format=format,
             split_sentences=asked.split_sentences != "0",
+            join_lines=asked.split_sentences == "nonewlines",
             cancellation=cancellation,
             **options,
         )
         translations = [
-            {"text": item.restore(result.text), "detected_source_language": result.source.upper()}
+            {"text": result.text, "detected_source_language": result.source.upper()}
             | {"billed_characters": len(text), **used}
-            for text, item, result in zip(texts, rewritten, results, strict=True)
+            for text, result in zip(texts, results, strict=True)
         ]
         return JSONResponse({"translations": translations}, headers=warnings_header(warnings_of(results)))
 
