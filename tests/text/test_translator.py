@@ -227,7 +227,7 @@ def test_workers_run_the_whole_text_stage_without_torch_and_give_the_same():
     with Translator([toy()], settings=SMALL, cache_size=99, workers=2) as parallel:
         texts = PAGE, PAGE[:46] + " " * 999  # many pieces, and one
         found = [parallel.translate(text, "en", "vi", **options) for text in texts]
-        loaded = parallel._workers.submit(eval, "set(__import__('sys').modules)").result()
+        loaded = parallel.executor.submit(eval, "set(__import__('sys').modules)").result()
         parallel._driver.executor = None
         assert [parallel.translate(text, "en", "vi", **options) for text in texts] == found
     assert "phraseattn.inference.pipeline" in loaded and "torch" not in loaded
