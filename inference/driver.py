@@ -19,7 +19,7 @@ from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.decoding.jobs import Beams
 from phraseattn.inference.languages import detection, profile
 from phraseattn.inference.options import Options
-from phraseattn.inference.pipeline import Query, Request, Search
+from phraseattn.inference.pipeline import Query, Request, Score, Search
 from phraseattn.inference.routing import Route
 from phraseattn.inference.segments import Excerpt
 from phraseattn.inference.sentences import split
@@ -142,6 +142,8 @@ class _Run:
                     self._report(share := characters // (count - part))
                     characters -= share
                 answer = Beams.join(parts)
+            elif isinstance(step.query, Score):
+                answer = yield registry.score(*step.query)
             elif step.query:
                 answer = yield registry.align(*step.query)
             step = yield from self._call(_resume, step.state, answer, planned)

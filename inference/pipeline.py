@@ -1,6 +1,6 @@
 """The stages of a request, in order.
 
-    plan -> prepare -> (search) -> check -> (search again, align) -> restore -> finish
+    plan -> prepare -> (search) -> check -> (search again, align, score) -> restore -> finish
 
 Every function takes and returns plain data, so any process can run it. A stage that needs the model returns
 a query, and `driver.py` brings the answer to the stage that the piece names next.
@@ -18,6 +18,7 @@ from phraseattn.inference import documents, reply
 from phraseattn.inference.decoding.jobs import Batch, Beams
 from phraseattn.inference.languages import detection, profile
 from phraseattn.inference.options import Options
+from phraseattn.inference.review import Pair, Reverse, find_reverse, review
 from phraseattn.inference.routing import Route
 from phraseattn.inference.segments import Document, Excerpt, Segment, Span
 from phraseattn.inference.sentences import layout
@@ -91,7 +92,13 @@ class Align(NamedTuple):
     targets: list[list[int]]
 
 
-Query = Search | Align
+class Score(NamedTuple):
+    model: str
+    sources: list[list[int]]
+    targets: list[list[int]]
+
+
+Query = Search | Align | Score
 
 
 @dataclass
@@ -142,7 +149,7 @@ def plan(request: Request, texts: Sequence[str | Excerpt]) -> tuple[list[Planned
         planned.append(Planned(text, choice, document, []))
         for segment in document.segments if choice.language in request.routes else ():
             # On a way through English, markup is placed by both models' word links.
-            is_aligned = options.alignment or (
+            is_aligned = (options.alignment or options.review) or (
                 bool(segment.marked) and len(request.routes[choice.language]) > 1
             )
             places, own = layout.cut(
@@ -219,16 +226,37 @@ def _align(piece: Piece, request: Request) -> Query | None:
         return _restore(piece, request)
     task = request.tasks(piece.source)[piece.leg]
     start = task.tokenizer.start_id(task.direction)
-    piece.next_stage = _restore
+    piece.next_stage = _score
     sources = [candidate.sentence.tokens for candidate in candidates]
     targets = [[start, *candidate.hypothesis.tokens] for candidate in candidates]
     return Align(request.routes[piece.source][piece.leg].model, sources, targets)
 
 
-def _restore(piece: Piece, request: Request, weights: Iterable[numpy.ndarray] = ()) -> Query | None:
-    tasks = request.tasks(piece.source)
-    for candidate, own in zip(_to_align(piece) if weights else (), weights, strict=True):
+def _score(piece: Piece, request: Request, weights: Iterable[numpy.ndarray]) -> Query | None:
+    for candidate, own in zip(_to_align(piece), weights, strict=True):
         candidate.weights = own
+    if not request.options.review:
+        return _restore(piece, request)
+    reverse, pairs = _to_score(piece, request)
+    if not (reverse and (usable := [pair for pair in pairs if pair])):
+        return _review(piece, request, ())
+    piece.next_stage = _review
+    return Score(reverse.model, [source for source, _ in usable], [target for _, target in usable])
+
+
+def _review(piece: Piece, request: Request, scores: Iterable[numpy.ndarray]) -> Query | None:
+    task, (reverse, pairs), answers = (
+        request.tasks(piece.source)[piece.leg],
+        _to_score(piece, request),
+        iter(scores),
+    )
+    for attempt, pair in zip(piece.accepted, pairs, strict=True):
+        review(attempt.candidates[0], task, reverse, next(answers) if pair else None)
+    return _restore(piece, request)
+
+
+def _restore(piece: Piece, request: Request) -> Query | None:
+    tasks = request.tasks(piece.source)
     drafts = [restore(line, tasks[piece.leg]) for line in piece.prepared]
     if piece.leg:
         pairs = zip(piece.drafts, drafts, strict=True)
@@ -250,6 +278,11 @@ def _to_align(piece: Piece) -> list[Candidate]:
     return [
         one for attempt in piece.accepted if needs_alignment(attempt.sentence) for one in attempt.candidates
     ]
+
+
+def _to_score(piece: Piece, request: Request) -> tuple[Reverse | None, list[Pair | None]]:
+    reverse = find_reverse(request.routes[piece.source][piece.leg], request.tokenizers)
+    return reverse, [reverse.pair(attempt.candidates[0]) if reverse else None for attempt in piece.accepted]
 
 
 def _search(

@@ -7,10 +7,11 @@ from phraseattn.inference.languages.detection import Choice
 from phraseattn.inference.options import Options
 from phraseattn.inference.results import WARNINGS, Alternative, Notice, Translation, WordLink
 from phraseattn.inference.routing import Route
-from phraseattn.inference.segments import OBJECT, Document, Excerpt, Segment, TranslatedSegment
+from phraseattn.inference.segments import OBJECT, Document, Excerpt, Segment, Span, TranslatedSegment
 from phraseattn.inference.sentences.drafts import Draft, Ranked, nth
 
 _QUOTED_CHARACTERS = 60
+_QUOTED_DOUBTS = 3
 
 
 def translated(
@@ -31,6 +32,7 @@ def translated(
         message = WARNINGS["other_script"].format(script=route[-1].other_script, target=options.target)
         warnings.append(Notice("other_script", message + "."))
     warnings += _about_sentences([warning for ranked in segments for warning in ranked[0].warnings])
+    warnings += _about_doubts(document, segments) if options.review else []
     return Translation(
         best.text,
         choice.language,
@@ -39,6 +41,7 @@ def translated(
         [Alternative(rendered.text, own_score) for rendered, own_score in others],
         [WordLink(*link) for link in sorted(best.alignment)] if alignment else None,
         warnings + [Notice(*warning) for warning in best.warnings],
+        min((ranked[0].confidence for ranked in segments), default=1.0) if options.review else None,
     )
 
 
@@ -84,7 +87,36 @@ def _about_sentences(warnings: list[tuple[str, str]]) -> list[Notice]:
         sentences.setdefault(code, []).append(sentence)
     notices = []
     for code, (first, *others) in sentences.items():
-        quoted = first[:_QUOTED_CHARACTERS].replace(OBJECT, "…") + "…" * (len(first) > _QUOTED_CHARACTERS)
-        more = f" and {len(others)} more" if others else ""
-        notices.append(Notice(code, f"{WARNINGS[code]}: “{quoted}”{more}."))
+        notices.append(Notice(code, _message(code, [first], len(others))))
     return notices
+
+
+def _about_doubts(document: Document, segments: Sequence[Ranked]) -> list[Notice]:
+    """One for the whole text, with the places of all the words in doubt."""
+    found = [
+        (segment.text[slice(*span)], document.locate(index, span))
+        for index, (segment, ranked) in enumerate(zip(document.segments, segments, strict=True))
+        for span in _merged(ranked[0].doubts, segment.text)
+    ]
+    words = [*dict.fromkeys(text for text, _ in found)]
+    message = _message("check_meaning", words[:_QUOTED_DOUBTS], len(words[_QUOTED_DOUBTS:]))
+    return [Notice("check_meaning", message, tuple(sorted({at for _, at in found if at})))] if found else []
+
+
+def _merged(spans: Sequence[Span], text: str) -> list[Span]:
+    """Spans that overlap or have only a space between them become one."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and text[merged[-1][1] : start] in ("", " "):
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _message(code: str, texts: Sequence[str], others: int) -> str:
+    quoted = (
+        "“" + text[:_QUOTED_CHARACTERS].replace(OBJECT, "…") + "…" * (len(text) > _QUOTED_CHARACTERS) + "”"
+        for text in texts
+    )
+    return f"{WARNINGS[code]}: {', '.join(quoted)}{f' and {others} more' if others else ''}."

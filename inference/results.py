@@ -10,6 +10,8 @@ WARNINGS = {
     "invention_removed": "The model added a stage direction, which was removed",
     "doubtful": "The model may have left something out or added something, so check the translation",
     "untranslated": "The model gave nothing usable, so the source was kept",
+    "check_meaning": "The translation may not account for these words",
+    "review_limited": "No loaded model can translate this back, so its review is less reliable",
     "same_language": "The text is already in {language}, and comes back unchanged",
     "unsupported_language": "The text is in {language}, which no loaded model translates into {target}, "
     "and comes back unchanged",
@@ -26,6 +28,8 @@ class Notice:
 
     code: str
     message: str
+    spans: tuple[tuple[int, int], ...] = ()
+    """For `check_meaning`: the start and end of the words in doubt, in code points of the text as sent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +58,8 @@ class Translation:
     alternatives: list[Alternative]
     alignment: list[WordLink] | None
     warnings: list[Notice]
+    confidence: float | None = None
+    """With `review`, that of the weakest sentence, from 0 to 1. None for a text that comes back unchanged."""
 
 
 @dataclass(frozen=True, slots=True)

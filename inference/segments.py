@@ -49,6 +49,9 @@ class Excerpt:
     def __len__(self) -> int:
         return sum(len(segment.text) for segment in self.segments)
 
+    def locate(self, index: int, span: Span) -> Span:
+        return span
+
     def render(self, translations: Sequence[TranslatedSegment], alignment: bool = False) -> Rendered:
         return Rendered("\n".join(translation.text for translation in translations))
 
@@ -58,6 +61,9 @@ class Document(Protocol):
 
     @property
     def segments(self) -> Sequence[Segment]: ...
+
+    def locate(self, index: int, span: Span) -> Span | None:
+        """Where a span of a segment lies in the text as sent. None in a file that is not text."""
 
     def render(self, translations: Sequence[TranslatedSegment], alignment: bool = False) -> Rendered:
         """The document with one translation for each segment. An unchanged segment keeps its bytes."""

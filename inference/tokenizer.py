@@ -16,6 +16,7 @@ class Tokenizer:
     def __init__(self, config: ModelConfig, vocabulary: Vocabulary) -> None:
         self._config, self._vocabulary = config, vocabulary
         self.quirks = config.known_quirks
+        self.directions = frozenset(config.pairs)
         self.placeholders = vocabulary.placeholders
         """The tokens that the search can be made to write exactly once. There may be none."""
         self.readable: set[str] = set()
@@ -29,6 +30,14 @@ class Tokenizer:
 
     def encode(self, text: str, direction: Direction) -> list[int]:
         return self._vocabulary.encode_source(text, direction)
+
+    def encode_target(self, text: str, direction: Direction) -> list[int]:
+        """All that the decoder reads of a given translation, from the start token to the end mark."""
+        return [self.start_id(direction), *self._vocabulary.encode_target(text)]
+
+    def can_score(self, source: Sequence[int], target: Sequence[int]) -> bool:
+        network = self._config.model
+        return len(source) <= network.max_length and len(target) <= network.max_target_length
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self._vocabulary.decode(tokens)

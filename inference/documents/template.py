@@ -75,6 +75,10 @@ class Template:
             self.segments.append(Segment(text, others, segment.marked))
             self._recounts.append((index, count, found[0]))
 
+    def locate(self, index: int, span: Span) -> Span:
+        recount = index - len(self.units)
+        return self.units[index if recount < 0 else self._recounts[recount][0]].locate(span)
+
     def render(self, translations: Sequence[TranslatedSegment], alignment: bool = False) -> Rendered:
         changed = [
             (unit, translation)

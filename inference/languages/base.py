@@ -40,6 +40,8 @@ class Profile:
     translated_acronyms: frozenset[str] = frozenset()
     abbreviations: frozenset[str] = frozenset()
     """Those that a name or a number follows, so that their full stop ends no sentence and no list marker."""
+    negators: frozenset[str] = frozenset()
+    """Words that reverse a sentence's meaning, which a review weighs one by one."""
     conjunctions: frozenset[str] = frozenset()
     coordinators: frozenset[str] = frozenset()
     subjects: frozenset[str] = frozenset()

@@ -31,6 +31,10 @@ class English(Profile):
         "big bad hot top end one for did had has why how may our own try use get go"
     )
     translated_acronyms = words("USA")
+    negators = words(
+        "not no never cannot without nor neither none nothing nobody don't doesn't didn't can't couldn't "
+        "won't wouldn't shouldn't mustn't isn't aren't wasn't weren't hasn't haven't hadn't"
+    )
     conjunctions = words("and but or because so while which when although")
     coordinators = words("and but")
     subjects = words("I we you he she it they the a an my our then")

@@ -71,6 +71,7 @@ class Vietnamese(Profile):
         "TP. Tp. tp. TX. GS. Gs. PGS. Pgs. TS. Ts. TSKH. ThS. Ths. Th.S. BS. Bs. KS. KTS. LS. NXB. Nxb. "
         "ĐH. tr. Mr. Mrs. Ms. Dr. St."
     )
+    negators = words("không chưa chẳng đừng ko")
     conjunctions = words("và nhưng hoặc vì nên rồi khi mà")
     coordinators = words("và nhưng rồi")
     subjects = words("tôi chúng họ anh cô ông")

@@ -32,19 +32,15 @@ def link_words(candidate: Candidate, output: Mapped, task: Task) -> list[Link]:
 
     Each target word has a link. Placeholders get theirs when they are copied.
     """
-    sentence = candidate.sentence
-    shown, hidden = sentence.shown, [placeholder.span for placeholder in candidate.placeholders]
-    sources = [
-        word.span()
-        for word in WORD.finditer(shown.text)
-        if not any(start <= shown.origins[word.start()] < end for start, end in hidden)
-    ]
+    sentence, (sources, origins) = candidate.sentence, source_words(candidate)
     targets = [word.span() for word in WORD.finditer(output.text)]
     if candidate.weights is None or not sources or not targets:
         return []
     target_offsets = task.tokenizer.target_offsets(candidate.decoded, candidate.hypothesis.tokens)
-    in_target = _members([output.origin(*word) for word in targets], target_offsets)
-    in_source = _members(sources, task.tokenizer.source_offsets(shown.text, sentence.tokens, task.direction))
+    in_target = members([output.origin(*word) for word in targets], target_offsets)
+    in_source = members(
+        sources, task.tokenizer.source_offsets(sentence.shown.text, sentence.tokens, task.direction)
+    )
     weights = in_target @ candidate.weights @ in_source.T  # [targets, sources]
     weights /= weights.sum(1, keepdims=True) + 1e-9
     pairs = {(source, target) for target, source in enumerate(weights.argmax(1).tolist())}
@@ -52,10 +48,6 @@ def link_words(candidate: Candidate, output: Mapped, task: Task) -> list[Link]:
     for source, target in enumerate(weights.argmax(0).tolist()):
         if source not in linked and weights[target, source] >= SECOND_LINK:
             pairs.add((source, target))
-    # An attachment was cut out of the text shown, which left it within the span of the word before it.
-    cuts = [attachment.span[0] for attachment in sentence.attachments]
-    origins = [shown.origin(*word) for word in sources]
-    origins = [(start, min([end, *(cut for cut in cuts if cut > start)])) for start, end in origins]
     return [
         (origins[source], targets[target])
         for source, target in sorted(pairs)
@@ -63,7 +55,23 @@ def link_words(candidate: Candidate, output: Mapped, task: Task) -> list[Link]:
     ]
 
 
-def _members(words: Sequence[Span], offsets: Sequence[int]) -> numpy.ndarray:
+def source_words(candidate: Candidate) -> tuple[list[Span], list[Span]]:
+    """The words that the model read, without its placeholders: in what it was shown, and in the line."""
+    sentence = candidate.sentence
+    shown, hidden = sentence.shown, [placeholder.span for placeholder in candidate.placeholders]
+    sources = [
+        word.span()
+        for word in WORD.finditer(shown.text)
+        if not any(start <= shown.origins[word.start()] < end for start, end in hidden)
+    ]
+    # An attachment was cut out of the text shown, which left it within the span of the word before it.
+    cuts = [attachment.span[0] for attachment in sentence.attachments]
+    origins = [shown.origin(*word) for word in sources]
+    origins = [(start, min([end, *(cut for cut in cuts if cut > start)])) for start, end in origins]
+    return sources, origins
+
+
+def members(words: Sequence[Span], offsets: Sequence[int]) -> numpy.ndarray:
     """[words, tokens], 1 where a token begins in a word."""
     bounds, places = numpy.array(words), numpy.array(offsets)
     return ((bounds[:, :1] <= places) & (places < bounds[:, 1:])).astype(numpy.float32)

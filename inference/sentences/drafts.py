@@ -1,7 +1,7 @@
 """A translated stretch of a line, with all that is known about it. Drafts join into longer ones."""
 
 import bisect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from phraseattn.inference.segments import Link, Span
@@ -18,13 +18,17 @@ class Draft:
     tokens: int = 0
     warnings: list[tuple[str, str]] = field(default_factory=list)
     """Each a code, and the sentence that it is about."""
+    confidence: float = 1.0
+    """That of its weakest sentence, if they were reviewed."""
+    doubts: Sequence[Span] = ()
+    """Words of the line that `text` does not account for."""
 
     def with_sources(self, move: Callable[[Span], Span]) -> "Draft":
         """The same, with its source spans counted in another text."""
-        if not (self.landed or self.links):
+        if not (self.landed or self.links or self.doubts):
             return self
         landed, links = ([(move(a), b) for a, b in pairs] for pairs in (self.landed, self.links))
-        return replace(self, landed=landed, links=links)
+        return replace(self, landed=landed, links=links, doubts=[*map(move, self.doubts)])
 
 
 Ranked = list[Draft]
@@ -37,6 +41,7 @@ def nth(ranked: Ranked, rank: int) -> Draft:
 
 def join(drafts: Iterable[Draft]) -> Draft:
     whole, texts, length = Draft(""), [], 0
+    doubts: list[Span] = []
     for draft in drafts:
         texts.append(draft.text)
         if draft.landed or draft.links:
@@ -45,8 +50,10 @@ def join(drafts: Iterable[Draft]) -> Draft:
         whole.log_probability += draft.log_probability
         whole.tokens += draft.tokens
         whole.warnings += draft.warnings
+        whole.confidence = min(whole.confidence, draft.confidence)
+        doubts += draft.doubts
         length += len(draft.text)
-    whole.text = "".join(texts)
+    whole.text, whole.doubts = "".join(texts), doubts
     return whole
 
 
@@ -65,7 +72,17 @@ def through(first: Draft, second: Draft) -> Draft:
         first.log_probability + second.log_probability,
         first.tokens + second.tokens,
         first.warnings + second.warnings,
+        first.confidence * second.confidence,
+        [*first.doubts, *_sources_of(second.doubts, first.links)],
     )
+
+
+def _sources_of(spans: Sequence[Span], links: Sequence[Link]) -> list[Span]:
+    """The source words that are linked to these stretches of a translation, which are apart."""
+    spans = sorted(spans)
+    following = (bisect.bisect_right(spans, start, key=lambda span: span[1]) for _, (start, _) in links)
+    pairs = zip(links, following, strict=True) if spans else ()
+    return [source for (source, (_, end)), index in pairs if index < len(spans) and spans[index][0] < end]
 
 
 def shift(span: Span, by: int) -> Span:

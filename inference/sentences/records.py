@@ -143,6 +143,9 @@ class Candidate:
     """Whether each term that the model read came out as the glossary has it."""
     weights: numpy.ndarray | None = None
     """Where the sentence is aligned: [target tokens, source tokens]."""
+    confidence: float = 1.0
+    doubts: Sequence[Span] = ()
+    """Once reviewed: the words that it does not account for."""
 
 
 @dataclass

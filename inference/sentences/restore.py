@@ -86,6 +86,8 @@ def _write(attempt: Attempt, source: _Source, task: Task) -> Ranked:
     ranked = [_draft(candidate, source, task) for candidate in attempt.candidates]
     ranked = ranked or _assemble(sentence.plain.extent, attempt.retries, source, task)
     ranked[0].warnings += [(code, sentence.written) for code in attempt.warnings]
+    if "untranslated" in attempt.warnings:
+        ranked[0].confidence = 0.0
     return ranked
 
 
@@ -102,6 +104,8 @@ def _draft(candidate: Candidate, source: _Source, task: Task) -> Draft:
         draft.links = [(sentence.plain.extent, (0, len(draft.text)))]
     draft.log_probability += candidate.hypothesis.log_probability
     draft.tokens += candidate.hypothesis.length
+    draft.confidence = min(draft.confidence, candidate.confidence)
+    draft.doubts = [*draft.doubts, *candidate.doubts]
     draft.warnings += [(code, sentence.written) for code in candidate.warnings]
     return draft
 

@@ -25,6 +25,7 @@ class FakeModel(Tokenizer):
         self.write, self.max_length, self.unknown = write, max_tokens + 1, unknown
         self.placeholders = {name: number for number, name in enumerate(placeholders)}
         self.quirks = {"stage_directions", "tokenised_text"}
+        self.directions = ()
         self.read, self.readable, self.texts = [], set(), []
 
     def knows(self, character):
@@ -94,7 +95,7 @@ def translate_all(
     **options,
 ):
     """`through` is the model from English onward, where `model` is the one into English."""
-    models = {"first": model or FakeModel(), "second": through}
+    models = {"first": model or FakeModel(), "second": through or FakeModel()}
     route = (
         (Leg("first", source, "en"), Leg("second", "en", target))
         if through

@@ -14,7 +14,7 @@ from phraseattn.inference.documents import LimitError, Options, TagPolicy
 from phraseattn.inference.documents.formats.xml import Element, check, escape, read_elements, unescape
 from phraseattn.inference.documents.template import Template
 from phraseattn.inference.documents.tokens import Escape, Role, Token
-from phraseattn.inference.segments import Rendered, Segment, TranslatedSegment
+from phraseattn.inference.segments import Rendered, Segment, Span, TranslatedSegment
 from phraseattn.model.errors import InputError
 from phraseattn.model.language_codes import some
 
@@ -82,6 +82,9 @@ class Part:
     @property
     def segments(self) -> Sequence[Segment]:
         return self.template.segments
+
+    def locate(self, index: int, span: Span) -> None:
+        return None
 
     def render(self, translations: Sequence[TranslatedSegment], alignment: bool = False) -> Rendered:
         if self.template.options.format.name == "xlsx":

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from phraseattn.inference.documents import Options
-from phraseattn.inference.segments import Rendered, Segment, TranslatedSegment
+from phraseattn.inference.segments import Rendered, Segment, Span, TranslatedSegment
 
 
 @dataclass(frozen=True)
 class PlainText:
     segments: tuple[Segment]
+
+    def locate(self, index: int, span: Span) -> Span:
+        return span
 
     def render(self, translations: Sequence[TranslatedSegment], alignment: bool = False) -> Rendered:
         (translation,) = translations
