@@ -95,7 +95,7 @@ def test_a_joined_translation_is_wrapped_onto_the_same_lines():
     )
     model = FakeModel(lambda text: "Anh tôi nói anh muốn mua ⟦0⟧ gần sông khi có đủ tiền nhé bạn.")
     result = translate(text, model, alignment=True)
-    assert result.text == "> Anh tôi nói anh muốn mua `a new house`\n> gần sông khi có đủ tiền nhé bạn."
+    assert result.text == "> Anh tôi nói anh muốn mua `a new house` gần\n> sông khi có đủ tiền nhé bạn."
     words = [(text[slice(*link.source)], result.text[slice(*link.target)]) for link in result.alignment]
     assert ("`a new house`", "`a new house`") in words
     assert all(source == source.strip(">\n ") and target == target.strip(">\n ") for source, target in words)
