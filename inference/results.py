@@ -38,7 +38,7 @@ class Alternative:
     score: float | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class WordLink:
     """Start and end, in code points of the text as sent and as returned."""
 
@@ -46,7 +46,7 @@ class WordLink:
     target: tuple[int, int]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)  # with slots, it would take ten times as long to come back from a worker
 class Translation:
     text: str
     source: str

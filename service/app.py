@@ -33,6 +33,8 @@ def create_app(service: Service) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
+        # OpenTelemetry would record queries and exceptions' messages, which hold users' text.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers={HTTPException: _refuse},
     )
     app.state.service = service

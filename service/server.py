@@ -60,6 +60,7 @@ def serve(settings: Settings) -> None:
         server = _Server(service)
         gc.collect()
         gc.freeze()  # or each full collection walks all of PyTorch's objects while every thread waits
+        gc.set_threshold(50_000)  # requests make few cycles, and at the usual 700 collecting takes a tenth
         sys.setswitchinterval(0.001)  # how long text work may keep the device and the event loop waiting
         server.run([listener])
         if service.dispatcher.aborting or not service.dispatcher.live():

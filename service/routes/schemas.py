@@ -127,6 +127,9 @@ class AttentionRequest(_Request):
 class Notice(BaseModel):
     code: str
     message: str
+    spans: list[tuple[int, int]] = Field(
+        description="For `check_meaning`, the words in doubt, in code points of the text as sent."
+    )
 
 
 class Alternative(BaseModel):
@@ -149,6 +152,7 @@ class Translation(BaseModel):
     alternatives: list[Alternative] = Field(description="The nth takes each sentence's nth best.")
     alignment: list[Link] | None = Field(description="Null unless asked for.")
     warnings: list[Notice] = Field(description="Where the service had to repair, split or doubt.")
+    confidence: float | None = Field(description="With `review`, that of the weakest sentence, from 0 to 1.")
 
 
 class TranslateReply(BaseModel):

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 import zipfile
 from xml.etree import ElementTree
 
@@ -24,6 +25,7 @@ def test_translate_needs_only_a_text_and_a_target(server):
         "alternatives": [],
         "alignment": None,
         "warnings": [],
+        "confidence": None,
     }
 
 
@@ -46,6 +48,18 @@ def test_every_option_reaches_the_translator_and_the_reply_is_as_documented(serv
         (text[slice(*link["source"])], result["text"][slice(*link["target"])]) for link in result["alignment"]
     }
     assert ("music", "nhạc") in words
+
+
+def test_review_rates_each_translation_and_places_the_words_in_doubt(server):
+    odd = "😀 The quokka's barrister gerrymandered a marmalade quagmire, notwithstanding the tort."
+    for padding in ("", " " * 1000):  # in the server's process, and in a worker
+        reply = translate(server, ["Thank you very much.", padding + odd], review=True)
+        assert TranslateReply.model_validate_json(reply.content).model_dump(mode="json") == reply.json()
+        plain, doubted = reply.json()["translations"]
+        assert 0 <= doubted["confidence"] < plain["confidence"] <= 1 and plain["warnings"] == []
+        (spans,) = (one["spans"] for one in doubted["warnings"] if one["code"] == "check_meaning")
+        words = [(padding + odd)[start:end] for start, end in spans]
+        assert words and all(re.search(rf"\b{re.escape(word)}\b", odd) for word in words)
 
 
 def test_lines_are_joined_or_kept_apart_as_asked(server):
