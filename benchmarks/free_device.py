@@ -13,6 +13,7 @@ from numpy import ndarray
 from phraseattn.inference.decoding import engine
 from phraseattn.inference.decoding.backends import cuda
 from phraseattn.inference.decoding.backends.reference import BATCH_SIZES, Backend
+from phraseattn.inference.decoding.transfers import Download, download
 from phraseattn.model.networks.network import Network
 
 
@@ -39,6 +40,10 @@ class FreeBackend(cuda.CapturedBackend):
 class FreeDecoder(cuda.GraphDecoder):
     def __init__(self, backend: FreeBackend, capacity: int, width: int, rules: ndarray) -> None:
         super().__init__(backend, capacity, width, rules)
+        # Filling these rows is the device's work, so they shrink. The operations on them are still called.
+        self._rules, self.beams.ancestors = self._rules[:1], self.beams.ancestors[..., :1].clone()
+        self.beams.rules = torch.zeros(capacity + len(rules), 1, dtype=torch.uint8)
+        self.beams.history = self.beams.history[:, :1].int().expand(-1, width, -1)
         self._beams = {name: tensor.numpy() for name, tensor in vars(self.beams).items()}
 
     def step(self, slots: ndarray, longest_source: int, longest_target: int) -> None:
@@ -48,9 +53,13 @@ class FreeDecoder(cuda.GraphDecoder):
         self._beams["done"][:] = positions >= lengths
         numpy.minimum(positions, lengths - 1, out=positions)
 
+    def hypotheses(self, slots: ndarray, span: int) -> Download:
+        tokens, scores = self._beams["history"][slots, :1, :span], self._beams["scores"][slots]
+        return download(torch.from_numpy(tokens).expand(-1, scores.shape[1], -1), torch.from_numpy(scores))
+
     def _encode(self, slots: ndarray, lengths: ndarray, sources: ndarray) -> None:
         super()._encode(slots, lengths, sources)
-        self._beams["history"][slots, :, : sources.shape[1]] = sources[:, None]
+        self._beams["history"][slots, 0, : sources.shape[1]] = sources
         self._beams["source_lengths"][slots], self._beams["positions"][slots] = lengths, 0
         self._beams["scores"][slots] = -1
 

@@ -10,8 +10,9 @@ import numpy
 import torch
 
 from phraseattn.inference.cache import SentenceCache
-from phraseattn.inference.decoding.engine import Engine, Pair, lane_budget
+from phraseattn.inference.decoding.engine import Engine, lane_budget
 from phraseattn.inference.decoding.jobs import Batch, Beams, EngineSettings
+from phraseattn.inference.decoding.pairs import Pair
 from phraseattn.inference.decoding.scheduler import Scheduler, Statistics, then
 from phraseattn.model.folder import Model
 

@@ -118,7 +118,7 @@ def load_model(name_or_folder: str | Path) -> Model:
         _verify(weights.checksum(stored), checksums.get(WEIGHTS))
         tensors = weights.from_stored(stored)
     vocabulary = _load_vocabulary(folder, config, checksums)
-    network = restore_network(config.model, tensors, folder / WEIGHTS)
+    network = restore_network(config.model, tensors, folder / WEIGHTS, keep=True)
     card = (folder / CARD).read_text("utf-8-sig", errors="replace") if (folder / CARD).is_file() else ""
     return Model(config, network, vocabulary, card)
 
@@ -143,8 +143,10 @@ def _load_vocabulary(folder: Path, config: ModelConfig, checksums: Mapping[str, 
     return vocabulary
 
 
-def restore_network(config: NetworkConfig, tensors: Mapping[str, torch.Tensor], path: Path) -> Network:
-    """In evaluation mode. `path` is where the tensors came from, for messages."""
+def restore_network(
+    config: NetworkConfig, tensors: Mapping[str, torch.Tensor], path: Path, keep: bool = False
+) -> Network:
+    """In evaluation mode. `path` is where the tensors came from, for messages. `keep` saves copying them."""
 
     def misfit(problem: str) -> ModelFolderError:
         return ModelFolderError(f"{path} does not fit {CONFIG}: {problem}; take both from the same model.")
@@ -167,11 +169,11 @@ def restore_network(config: NetworkConfig, tensors: Mapping[str, torch.Tensor], 
         has, needs = (list(side[name].shape) if name in side else "absent" for side in (tensors, wanted))
         if has != needs:
             raise misfit(f"{name} is {has} and should be {needs}")
-        if not tensors[name].isfinite().all():
+        if not torch.stack(tensors[name].aminmax()).isfinite().all():
             raise ModelFolderError(
                 f"{path} has values in {name} that are not finite; restore it or train again."
             )
-    network.load_state_dict(tensors)
+    network.load_state_dict(tensors, assign=keep)
     return network.eval()
 
 

@@ -31,11 +31,12 @@ def to_stored(tensors: Mapping[str, Tensor], precision: Precision) -> dict[str, 
 
 
 def from_stored(stored: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    return {
-        name: tensor * stored[f"{name}.scale"][:, None] if tensor.dtype == torch.int8 else tensor.float()
-        for name, tensor in stored.items()
-        if not name.endswith(".scale")
-    }
+    """Copies, since the stored tensors may be views of a mapped file."""
+    tensors = {n: one.to(torch.float32, copy=True) for n, one in stored.items() if not n.endswith(".scale")}
+    for name, tensor in tensors.items():
+        if stored[name].dtype == torch.int8:
+            tensor *= stored[f"{name}.scale"][:, None]
+    return tensors
 
 
 def checksum(stored: Mapping[str, Tensor]) -> str:

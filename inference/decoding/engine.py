@@ -3,26 +3,23 @@
 import logging
 import os
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy
 import torch
-from torch import Tensor
 
 from phraseattn.inference.decoding.backends.selection import choose_backend
 from phraseattn.inference.decoding.jobs import MOST_REQUIRED_TOKENS, Batch, EngineSettings
 from phraseattn.inference.decoding.lane import Lane
 from phraseattn.inference.decoding.packing import JobTable
+from phraseattn.inference.decoding.pairs import Pair, padded, score_pairs
 from phraseattn.inference.decoding.search import BANNED, END, FREE
 from phraseattn.model.devices import choose_device
 from phraseattn.model.errors import ConfigError, DeviceError, InputError
 from phraseattn.model.folder import Model
 
 logger = logging.getLogger(__name__)
-
-Pair = tuple[Sequence[int], Sequence[int]]
-"""A source, and a target that begins with the start token."""
 
 DEFAULT_MEGABYTES = {"cpu": 512, "cuda": 8192}
 SHARE_FOR_LANES = 0.7
@@ -90,47 +87,37 @@ class Engine:
         if self.device.type == "cuda" and os.getpid() != self._process:
             raise DeviceError("CUDA does not survive a fork; load the translator in the child process.")
         jobs, config = JobTable(batch.records), self.model.config.model
-        longest = config.max_length
-        _within(jobs.lengths, 1, longest, f"A source must have 1 to {longest} tokens")
-        _within(jobs.beam_sizes, 1, self._widths[-1], f"beam_size must be between 1 and {self._widths[-1]}")
-        _within(jobs.penalties, 0, 10, "length_penalty must be between 0 and 10")
-        rows, ranks, listed = jobs.listed_tokens()
-        for tokens, size in (
-            (jobs.source_tokens(), config.source_vocabulary_size or config.vocabulary_size),
-            (numpy.concatenate([jobs.starts, listed]), config.vocabulary_size),
-        ):
-            _within(tokens, 0, size - 1, f"Token ids must be between 0 and {size - 1}")
+        extremes = zip(jobs.columns.min(1).tolist(), jobs.columns.max(1).tolist(), strict=True)
+        lengths, _, required, starts, beam_sizes, _ = extremes
+        _within(lengths, 1, config.max_length, "A source must have {} to {} tokens")
+        _within(beam_sizes, 1, self._widths[-1], "beam_size must be between {} and {}")
+        _within(set(jobs.penalties.tolist()), 0, 10, "length_penalty must be between {} and {}")
+        sources, listed, size = jobs.source_tokens(), jobs.listed_tokens(), config.vocabulary_size
+        ids = "Token ids must be between {} and {}"
+        _within((sources.min(), sources.max()), 0, (config.source_vocabulary_size or size) - 1, ids)
+        _within((*starts, listed.min(initial=0), listed.max(initial=0)), 0, size - 1, ids)
         if self.model.vocabulary.end_id in listed:
             raise InputError("The end mark can be neither banned nor required.")
-        required = (rows * config.vocabulary_size + listed)[ranks >= 0].tolist()
-        if len(set(required)) != len(required) or jobs.required.max() > MOST_REQUIRED_TOKENS:
-            raise InputError(f"Required tokens must all differ, and be at most {MOST_REQUIRED_TOKENS}.")
+        if required[1]:
+            rows, ranks = jobs.listed_places()
+            owed = (rows * size + listed)[ranks >= 0].tolist()
+            if len(set(owed)) != len(owed) or required[1] > MOST_REQUIRED_TOKENS:
+                raise InputError(f"Required tokens must all differ, and be at most {MOST_REQUIRED_TOKENS}.")
         if (numpy.minimum(jobs.limits, config.max_target_length) <= numpy.maximum(1, jobs.required)).any():
             raise InputError("The length limit must leave room for a token, each required one and the end.")
         return jobs
 
     def align(self, pairs: Sequence[Pair]) -> list[numpy.ndarray]:
         """For each pair, the weights [target tokens after the start, source tokens]."""
-        weights = self.backend.align(self.model.network, *self._padded(pairs)).float().cpu().numpy()
+        sources, targets = (padded(side, self.device) for side in zip(*pairs, strict=True))
+        weights = self.backend.align(self.model.network, *sources, targets[0]).float().cpu().numpy()
         return [row[: len(t) - 1, : len(s)] for row, (s, t) in zip(weights, pairs, strict=True)]
 
     def score(self, pairs: Sequence[Pair]) -> list[numpy.ndarray]:
-        """For each pair, the log-probability of each target token after the start."""
-        source, lengths, target = self._padded(pairs)
-        logits = self.model.network(source, lengths, target)[:, :-1]
-        scores = logits.log_softmax(-1).gather(2, target[:, 1:, None])[..., 0].cpu().numpy()
-        return [row[: len(t) - 1] for row, (_, t) in zip(scores, pairs, strict=True)]
+        return score_pairs(self.model.network, pairs)
 
-    def _padded(self, pairs: Sequence[Pair]) -> tuple[Tensor, Tensor, Tensor]:
-        def padded(rows: Sequence[Sequence[int]]) -> Tensor:
-            width = max(map(len, rows))
-            return torch.tensor([[*row, *[0] * (width - len(row))] for row in rows], device=self.device)
-
-        sources, targets = zip(*pairs, strict=True)
-        return padded(sources), torch.tensor([*map(len, sources)], device=self.device), padded(targets)
-
-    def lane_widths(self, beam_sizes: numpy.ndarray) -> numpy.ndarray:
-        return numpy.array(self._widths)[numpy.searchsorted(self._widths, beam_sizes)]
+    def lane_width(self, beam_size: int) -> int:
+        return next(width for width in self._widths if width >= beam_size)
 
     def lane(self, width: int, sentences: int) -> Lane[Any]:
         """The lane of this width, made anew if it is idle and does not suit this many sentences."""
@@ -174,7 +161,7 @@ class Engine:
         return sum(self.backend.lane_bytes(self._limit(width, capacity), width) for width in self._widths)
 
 
-def _within(values: numpy.ndarray, lowest: int, highest: int, rule: str) -> None:
-    for extreme in (values.min(), values.max()):
-        if not lowest <= extreme <= highest:
-            raise InputError(f"{rule}, not {extreme}.")
+def _within(values: Iterable[float], lowest: int, highest: int, rule: str) -> None:
+    for value in values:
+        if not lowest <= value <= highest:
+            raise InputError(f"{rule.format(lowest, highest)}, not {value}.")

@@ -30,7 +30,7 @@ class Lane(Generic[Key]):
         self.decoder, self.capacity, self._end = decoder, decoder.capacity, end
         self.running: dict[int, Key] = {}
         """By slot, oldest first."""
-        self._free = list(reversed(range(self.capacity)))
+        self._free = list(range(self.capacity))
         self._slots: numpy.ndarray | None = None
         self._round = 0
         self._first_rounds, self._lengths, self._limits = numpy.zeros((3, self.capacity), numpy.int64)
@@ -47,7 +47,8 @@ class Lane(Generic[Key]):
         return bool(self.running or self._reads)
 
     def admit(self, keys: Sequence[Key], records: Sequence[bytes]) -> None:
-        taken = [self._free.pop() for _ in keys]
+        taken = self._free[-len(keys) :]
+        del self._free[-len(keys) :]
         self.running.update(zip(taken, keys, strict=True))
         self._slots = None
         slots, jobs = numpy.array(taken), JobTable(records)

@@ -1,7 +1,7 @@
 """Reads and writes the records of `jobs.py` for many sentences at once, so that none costs a Python loop."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy
 from numpy import ndarray
@@ -9,6 +9,7 @@ from numpy import ndarray
 from phraseattn.inference.decoding.jobs import HYPOTHESIS_HEADER, JOB_HEADER
 
 JOB_FIELDS, HYPOTHESIS_FIELDS = JOB_HEADER.size // 4, HYPOTHESIS_HEADER.size // 4
+_FIELDS = numpy.arange(JOB_FIELDS)[:, None]
 
 
 class JobTable:
@@ -16,50 +17,63 @@ class JobTable:
 
     def __init__(self, records: Sequence[bytes]) -> None:
         self._values = numpy.frombuffer(b"".join(records), numpy.int32)
-        sizes = numpy.fromiter(map(len, records), numpy.int64, len(records)) // 4
-        first = sizes.cumsum() - sizes
-        self._sources = first + JOB_FIELDS
-        header = self._values[first[:, None] + numpy.arange(JOB_FIELDS)].T
-        columns = numpy.ascontiguousarray(header[:-1], numpy.int64)
-        self.lengths, self.banned, self.required, self.starts, self.beam_sizes, self.limits = columns[:6]
-        self.penalties = header[-1].view(numpy.float32)
-        self.exact = (columns[6] > 0) | (self.required > 0) | (self.penalties != 1)
+        self._sources = (
+            numpy.fromiter(accumulate(map(len, records), initial=0), numpy.int64, len(records)) // 4
+        )
+        header = self._values.take(self._sources + _FIELDS)
+        self._sources += JOB_FIELDS
+        self.columns = header[:6].astype(numpy.int64)
+        self.lengths, self.banned, self.required, self.starts, self.beam_sizes, self.limits = self.columns
+        self._exact, self.penalties = header[6], header[7].view(numpy.float32)
+
+    @property
+    def exact(self) -> ndarray:
+        return (self._exact > 0) | (self.required > 0) | (self.penalties != 1)
 
     def source_tokens(self) -> ndarray:
-        return self._gather(self._sources, self.lengths)[2]
+        return self._values.take(_runs(self._sources, self.lengths))
+
+    def listed_tokens(self) -> ndarray:
+        """Each sentence's banned tokens, then its required ones."""
+        return self._values.take(_runs(self._sources + self.lengths, self.banned + self.required))
+
+    def listed_places(self) -> tuple[ndarray, ndarray]:
+        """For each listed token, its row, and its rank among the required (negative if it is banned)."""
+        counts = self.banned + self.required
+        return numpy.arange(len(counts)).repeat(counts), _runs(-self.banned, counts)
 
     def padded_sources(self, rows: ndarray, span: int) -> ndarray:
         """[rows, span], padded with zeros."""
-        padded = numpy.zeros((len(rows), span), numpy.int64)
-        owners, places, tokens = self._gather(self._sources[rows], self.lengths[rows])
-        padded[owners, places] = tokens
-        return padded
+        places = numpy.arange(span)
+        tokens = self._values.take(self._sources[rows, None] + places, mode="clip")
+        return numpy.multiply(tokens, places < self.lengths[rows, None], dtype=numpy.int64)
 
-    def listed_tokens(self) -> tuple[ndarray, ndarray, ndarray]:
-        """Each banned or required token's row, rank among the required (negative if banned), and id."""
-        rows, places, tokens = self._gather(self._sources + self.lengths, self.banned + self.required)
-        return rows, places - self.banned[rows], tokens
 
-    def _gather(self, first: ndarray, counts: ndarray) -> tuple[ndarray, ndarray, ndarray]:
-        owners = numpy.arange(len(counts)).repeat(counts)
-        places = numpy.arange(len(owners)) - (counts.cumsum() - counts).repeat(counts)
-        return owners, places, self._values[first.repeat(counts) + places]
+def _runs(firsts: ndarray, counts: ndarray) -> ndarray:
+    """`range(first, first + count)` for each pair, one after another."""
+    shifts = (firsts + counts - counts.cumsum()).repeat(counts)
+    return shifts + numpy.arange(len(shifts))
 
 
 def pack_beams(
     histories: ndarray, scores: ndarray, end: int, limits: ndarray, penalties: ndarray
 ) -> tuple[list[bytes], int]:
-    """The records of `Beams` from histories [B, W, T] and scores [B, W], and the best ones' total length.
+    """The records of `Beams` from int32 histories [B, W, T] and scores [B, W], and the best ones' tokens.
 
     A sentence with no finite score gets an empty record.
     """
-    lengths = (histories == end).argmax(2) + 1
+    _, width, span = histories.shape
+    tokens = histories.reshape(-1, span)
+    lengths = (tokens == end).argmax(1).reshape(-1, width) + 1
     order = (-scores / lengths ** penalties[:, None].astype(float)).argsort(1, kind="stable")
-    ranked = numpy.arange(len(order))[:, None], order
-    lengths, scores = lengths[ranked], scores[ranked]
+    rows = order + numpy.arange(0, order.size, width)[:, None]  # of `tokens`, best first
+    lengths, scores = lengths.take(rows), scores.take(rows)
     header = numpy.stack([lengths - 1, lengths == limits[:, None], scores.view(numpy.int32)], axis=2)
-    table = numpy.concatenate([header, histories[ranked]], axis=2, dtype=numpy.int32)
-    sizes = numpy.where(scores > -numpy.inf, HYPOTHESIS_FIELDS + lengths - 1, 0).astype(numpy.int16)
-    packed = table[numpy.arange(table.shape[2], dtype=numpy.int16) < sizes[..., None]].tobytes()
-    ends = (4 * sizes.sum(1).cumsum()).tolist()
-    return [packed[first:last] for first, last in pairwise([0, *ends])], int(lengths[:, 0].sum())
+    found = scores > -numpy.inf
+    sizes = (HYPOTHESIS_FIELDS + lengths - 1) * found
+    ends = sizes.cumsum().reshape(-1, width)
+    # Each hypothesis is copied with the values before it, which its header then replaces.
+    values = tokens.take(_runs(rows.ravel() * span - HYPOTHESIS_FIELDS, sizes.ravel()), mode="clip")
+    values[(ends - sizes)[found][:, None] + numpy.arange(HYPOTHESIS_FIELDS)] = header[found]
+    packed, cuts = values.tobytes(), [0, *(4 * ends[:, -1]).tolist()]
+    return [packed[first:last] for first, last in pairwise(cuts)], int(lengths[:, 0].sum())

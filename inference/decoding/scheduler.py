@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, TypeVar
 
 import torch
@@ -108,9 +109,9 @@ class Scheduler:
             return ticket.future
         jobs = engine.check(batch)
         # Longest first: sentences of like length are encoded together, and the short ones fill the end.
-        order = jobs.lengths.argsort(kind="stable")
-        widths = engine.lane_widths(jobs.beam_sizes)[order]
-        ticket.queues = {width: order[widths == width].tolist() for width in set(widths.tolist())}
+        order, sizes = jobs.lengths.argsort(kind="stable").tolist(), jobs.beam_sizes.tolist()
+        for size, indices in groupby(order, sizes.__getitem__):
+            ticket.queues.setdefault(engine.lane_width(size), []).extend(indices)
         waiting = weakref.ref(ticket)  # a cycle would keep the results until a garbage collection
 
         def drop_the_rest(_: Future[Beams]) -> None:
@@ -248,7 +249,9 @@ class Scheduler:
             ticket, left = turns.popleft()
             if ticket.future.done():
                 continue
-            keys += [(ticket, left.pop()) for _ in range(min(turn, room, len(left)))]
+            first = max(0, len(left) - min(turn, room))
+            keys += [(ticket, index) for index in reversed(left[first:])]
+            del left[first:]
             if left:
                 turns.append((ticket, left))
             if ticket.waiting_since is not None:

@@ -67,9 +67,9 @@ class BeamState:
         owed = ((1 << jobs.required) - 1) << FIRST_REQUIRED
         room = jobs.limits.clip(max=length) - 1 - jobs.required
         columns = slots, jobs.lengths, jobs.starts, jobs.beam_sizes, jobs.exact, owed, room
-        rows, ranks, tokens = jobs.listed_tokens()
+        rows, ranks = jobs.listed_places()
         listed = (
-            slots[rows] * len(common_rules) + tokens,
+            slots[rows] * len(common_rules) + jobs.listed_tokens(),
             numpy.where(ranks < 0, BANNED, FIRST_REQUIRED + ranks),
         )
         parts = upload(numpy.concatenate([*columns, *listed]), device).split([*map(len, columns + listed)])

@@ -23,6 +23,10 @@ class Memory:
     lengths: Tensor  # [B]
     phrases: Tensor | None = None  # [encoder layers, B, K, D], where the decoder reads them
 
+    def select(self, rows: list[int]) -> "Memory":
+        phrases = None if self.phrases is None else self.phrases[:, rows]
+        return Memory(self.states[rows], self.lengths[rows], phrases)
+
 
 @dataclass
 class Cursor:

@@ -9,7 +9,7 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from phraseattn.inference.decoding.backends import cuda, fused, selection
+from phraseattn.inference.decoding.backends import cpu, cuda, fused, selection
 from phraseattn.inference.decoding.backends.cpu import library
 from phraseattn.inference.decoding.backends.cpu.kernels import CpuKernels
 from phraseattn.inference.decoding.backends.fused import can_fuse
@@ -75,6 +75,21 @@ def test_alignment_with_the_int8_encoder_is_near_the_reference(architecture):
         Engine(model, "cpu", EngineSettings(path=p)).align(pairs) for p in ("auto", "reference")
     )
     assert all(abs(one - other).max() < 0.02 for one, other in zip(found, expected, strict=True))
+
+
+@needs_compiled_kernels
+def test_alignment_takes_the_encoders_states_from_the_search(monkeypatch, scheduler):
+    model = toy_model()
+    jobs = random_jobs(model, 12, longest=64)
+    pairs = [(job.source, (job.start, *job.source)) for job in jobs]
+    expected, engine = Engine(model, "cpu").align(pairs), Engine(model, "cpu")
+    scheduler.submit(engine, jobs).result()
+    with monkeypatch.context() as patch:
+        patch.delattr(library.Program, "encode")
+        assert all((one == other).all() for one, other in zip(engine.align(pairs), expected, strict=True))
+    monkeypatch.setattr(cpu, "RECENT_BYTES", 1)  # so that it must encode most of them again
+    scheduler.submit(engine, jobs[:1]).result()
+    assert all((one == other).all() for one, other in zip(engine.align(pairs), expected, strict=True))
 
 
 @needs_compiled_kernels

@@ -52,8 +52,9 @@ class FusedTransformer:
             x = self._feed_forward(x, layer.ffn_norm, layer.ffn)
         return k.norm(x, self._norm(self.network.encoder_norm)) if self.pre_norm else x
 
-    def start(self, state: State, slots: Tensor, source: Tensor, lengths: Tensor) -> None:
-        k, x = self.kernels, self.encode(source, lengths)
+    def start(self, state: State, slots: Tensor, x: Tensor, lengths: Tensor) -> None:
+        """Puts the encoder's result into `slots`."""
+        k = self.kernels
         for layer, cache in zip(self.network.decoder_layers, state["source"], strict=True):
             k.store(k.linear(x, self._matrix(layer.cross.kv)), cache, slots)
         if self._lead is not None:
@@ -158,7 +159,7 @@ class FusedBackend(Backend):
         self.fused = FusedTransformer(network, kernels)
 
     def start(self, state: State, slots: Tensor, source: Tensor, lengths: Tensor) -> None:
-        self.fused.start(state, slots, source, lengths)
+        self.fused.start(state, slots, self.fused.encode(source, lengths), lengths)
 
     def _logits(self, state: State, beams: BeamState, slots: Tensor, spans: tuple[int, int]) -> Tensor:
         return self.fused.logits(state, beams, slots)

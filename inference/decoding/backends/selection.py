@@ -2,19 +2,20 @@
 
 import logging
 import random
+import statistics
 from collections.abc import Callable
 from functools import partial
 
 import numpy
-import torch
 
 from phraseattn.inference.decoding.backends.cpu import CpuBackend
 from phraseattn.inference.decoding.backends.cpu.library import supported_builds
 from phraseattn.inference.decoding.backends.cuda import GraphBackend, TritonBackend
 from phraseattn.inference.decoding.backends.fused import can_fuse
 from phraseattn.inference.decoding.backends.reference import Backend, Decoder
-from phraseattn.inference.decoding.jobs import Batch, Beams, EngineSettings, Job
+from phraseattn.inference.decoding.jobs import Batch, Beams, EngineSettings, Hypothesis, Job
 from phraseattn.inference.decoding.lane import Lane
+from phraseattn.inference.decoding.pairs import score_pairs
 from phraseattn.inference.decoding.search import FREE
 from phraseattn.model.folder import Model
 from phraseattn.model.networks.network import Network
@@ -66,7 +67,7 @@ def difference_from_reference(decoder: Decoder, model: Model, rules: numpy.ndarr
     words = numpy.flatnonzero(rules[: config.source_vocabulary_size] == FREE).tolist()
     start = model.vocabulary.start_id(model.config.pairs[0].target)
     lane, width = Lane[Job](decoder, end), decoder.beams.scores.shape[1]
-    differences = []
+    found: list[tuple[Job, Hypothesis]] = []
     for lengths in ((3, 26), (25, 7)):  # the second batch replays what the first recorded
         sources = [
             (*generator.choices(words, k=min(length, config.max_length) - 1), end) for length in lengths
@@ -76,14 +77,9 @@ def difference_from_reference(decoder: Decoder, model: Model, rules: numpy.ndarr
         finished = [result for _ in range(10) if lane.busy for result in lane.step().results]
         if len(finished) < len(jobs) or not all(record for _, record in finished):
             raise RuntimeError("a search gave no result")
-        for job, record in finished:
-            found = [*Beams([record])[0]]
-            longest = max(hypothesis.length for hypothesis in found)
-            rows = [[start, *one.tokens] + [end] * (longest + 1 - one.length) for one in found]
-            target = torch.tensor(rows, device=decoder.device)
-            source = torch.tensor([job.source] * len(found), device=decoder.device)
-            logits = model.network(source, torch.full_like(source[:, 0], len(job.source)), target[:, :-1])
-            totals = logits.log_softmax(-1).gather(2, target[:, 1:, None])[..., 0].cumsum(1).tolist()
-            for one, total in zip(found, totals, strict=True):
-                differences.append(abs(one.log_probability - total[one.length - 1]) / one.length**0.5)
-    return sum(differences) / len(differences)
+        found += [(job, one) for job, record in finished for one in Beams([record])[0]]
+    pairs = [(job.source, (start, *one.tokens, end)) for job, one in found]
+    return statistics.fmean(
+        abs(one.log_probability - scores.sum()) / one.length**0.5
+        for (_, one), scores in zip(found, score_pairs(model.network, pairs), strict=True)
+    )

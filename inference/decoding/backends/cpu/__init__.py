@@ -1,5 +1,6 @@
 """The int8 backend for x86-64 processors. It computes no padding, and no hypothesis that has ended."""
 
+from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -17,6 +18,27 @@ from phraseattn.model.networks.network import Memory, Network
 
 _FROM_THE_RUN = torch.empty(0, dtype=torch.int64)
 """Stands for the slots, sources and lengths while a program is recorded. It gets them each time it runs."""
+RECENT_BYTES = 16 * 2**20
+"""About 600 sentences of the shipped model."""
+
+
+class RecentStates:
+    """The encoder's states of the last sources. Encoding one again gives the same bits."""
+
+    def __init__(self) -> None:
+        self._states: OrderedDict[bytes, ndarray] = OrderedDict()
+        self._bytes = 0
+
+    def get(self, source: ndarray) -> ndarray | None:
+        return self._states.get(source.tobytes())
+
+    def keep(self, source: ndarray, states: ndarray) -> None:
+        key = source.tobytes()
+        if self._states.pop(key, None) is None:
+            self._bytes += states.nbytes
+        self._states[key] = states
+        while self._bytes > RECENT_BYTES:
+            self._bytes -= self._states.popitem(last=False)[1].nbytes
 
 
 class CpuBackend(FusedBackend):
@@ -30,6 +52,7 @@ class CpuBackend(FusedBackend):
         self.library = kernels.library
         self.default_sentences = 16 * min(4, self.library.threads())
         self.encoder_tokens = max(1024, self.config.max_length)
+        self.recent = RecentStates()
 
     def new_decoder(self, capacity: int, width: int, rules: ndarray) -> Decoder:
         return CpuDecoder(self, capacity, width, rules)
@@ -38,13 +61,31 @@ class CpuBackend(FusedBackend):
         return lazy_zeros(shape, self.state_dtype)  # most sentences never reach most of their slot
 
     def align(self, network: Network, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
-        """The encoder is nearly all of the work, so it runs in int8 here too."""
-        (program, rows), states = self._encoder, []
+        """The encoder would be nearly all of the work, but the search has usually just run it."""
+        sources, counts = source.numpy(), lengths.numpy()
+        states = [self.recent.get(tokens[:count]) for tokens, count in zip(sources, counts, strict=True)]
+        missing = [index for index, known in enumerate(states) if known is None]
         step = self.encoder_tokens // source.shape[1]
-        for tokens, counts in zip(source.split(step), lengths.split(step), strict=True):
-            first = program.encode(numpy.zeros(len(counts), numpy.int64), counts.numpy(), tokens.numpy())
-            states += [rows[i : i + count].clone() for i, count in zip(first, counts.tolist(), strict=True)]
-        return network.align_to(Memory(pad_sequence(states, batch_first=True), lengths), target)
+        for group in (missing[first : first + step] for first in range(0, len(missing), step)):
+            found = self.encode(
+                *self._encoder, numpy.zeros(len(group), numpy.int64), counts[group], sources[group]
+            )
+            for index, rows in zip(group, found, strict=True):
+                states[index] = rows
+        memory = Memory(pad_sequence([*map(torch.from_numpy, states)], batch_first=True), lengths)
+        return network.align_to(memory, target)
+
+    def encode(
+        self, program: Program, output: Tensor, slots: ndarray, lengths: ndarray, sources: ndarray
+    ) -> list[ndarray]:
+        """Runs a program that leaves the encoder's states in `output`, and returns each sentence's."""
+        rows, first_rows = output.numpy(), program.encode(slots, lengths, sources)
+        states = [
+            rows[first : first + count].copy() for first, count in zip(first_rows, lengths, strict=True)
+        ]
+        for tokens, own in zip(sources, states, strict=True):
+            self.recent.keep(tokens[: len(own)], own)
+        return states
 
     @cached_property
     def _encoder(self) -> tuple[Program, Tensor]:
@@ -55,10 +96,13 @@ class CpuBackend(FusedBackend):
 class CpuDecoder(Decoder):
     """Records the encoder and the step once, as programs that run on any sentences."""
 
+    backend: CpuBackend
+
     def __init__(self, backend: CpuBackend, capacity: int, width: int, rules: ndarray) -> None:
         super().__init__(backend, capacity, width, rules)
         with backend.library.record(backend.encoder_tokens) as self._encoder:
-            backend.start(self.state, _FROM_THE_RUN, _FROM_THE_RUN, _FROM_THE_RUN)
+            self._states = backend.fused.encode(_FROM_THE_RUN, _FROM_THE_RUN)
+            backend.fused.start(self.state, _FROM_THE_RUN, self._states, _FROM_THE_RUN)
         with backend.library.record(capacity * width) as self._step:
             backend.step(self.state, self.beams, _FROM_THE_RUN, (0, 0))
 
@@ -72,4 +116,4 @@ class CpuDecoder(Decoder):
         return int((lengths.cumsum() <= self.backend.encoder_tokens).sum()), int(lengths[0])
 
     def _encode(self, slots: ndarray, lengths: ndarray, sources: ndarray) -> None:
-        self._encoder.encode(slots, lengths, sources)
+        self.backend.encode(self._encoder, self._states, slots, lengths, sources)

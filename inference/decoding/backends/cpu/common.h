@@ -2,6 +2,7 @@
    Buffers hold the rows of one sentence after another, with no padding. */
 #pragma once
 
+#include <float.h>
 #include <immintrin.h>
 #include <math.h>
 #include <stdint.h>

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from phraseattn.inference.decoding.backends.cpu.library import (
     PHRASES,
@@ -13,7 +12,6 @@ from phraseattn.inference.decoding.backends.cpu.library import (
 )
 from phraseattn.inference.decoding.backends.kernels import Embedding, Kernels, Matrix, Norm
 from phraseattn.inference.decoding.search import BeamState
-from phraseattn.model.weights import quantise_rows
 
 ACTIVATIONS = (None, "relu", "swish", "gelu", "sigmoid")  # as numbered in linear.c
 TYPICAL_TOKENS = 16  # only for estimating work
@@ -32,12 +30,15 @@ class CpuKernels(Kernels):
 
     def matrix(self, weight: Tensor, bias: Tensor) -> Matrix:
         panel, (outputs, inputs) = self.library.panel_columns, weight.shape
-        values, scales = _quantise(functional.pad(weight, (0, -inputs % 8)))
-        columns = torch.stack([scales, values.sum(1) * scales, bias])
-        columns = functional.pad(columns, (0, -outputs % panel)).unflatten(1, (-1, panel)).transpose(0, 1)
-        values = functional.pad(values, (0, 0, 0, -outputs % panel))
-        panels = values.view(len(columns), panel, -1, 4).transpose(1, 2)  # [panels, inputs / 4, panel, 4]
-        return Matrix(panels.contiguous(), columns.contiguous(), outputs)
+        count, depth = -(-outputs // panel), inputs + -inputs % 8
+        panels, columns = (
+            torch.zeros(count, depth // 4, panel, 4, dtype=torch.int8),
+            torch.zeros(count, 3, panel),
+        )
+        self.library.call(
+            "pack", weight.contiguous(), bias.contiguous(), panels, columns, outputs, inputs, depth
+        )
+        return Matrix(panels, columns, outputs)
 
     def embed(
         self,
@@ -138,18 +139,3 @@ class CpuKernels(Kernels):
         out = self._buffer(axis, width)
         self._launch(kernel, axis, cycles_each * width, *inputs, out, width)
         return out
-
-
-def _quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """As `quantise_rows`, but coarser in the few rows that could overflow one of AVX2's 16-bit sums."""
-    values, scales = quantise_rows(weight)
-    fours = values.view(len(values), -1, 2, 2, 2).short()  # inputs 0, 1, 4, 5 share a sum; so do 2, 3, 6, 7
-    positive, negative = (
-        (part[:, :, 0, :, 0] + part[:, :, 0, :, 1] + part[:, :, 1, :, 0] + part[:, :, 1, :, 1]).amax((1, 2))
-        for part in (fours.clamp(min=0), (-fours).clamp(min=0))
-    )
-    largest = torch.maximum(positive, negative)
-    risky = largest > 258  # 258 * 127 < 2 ** 15
-    scales[risky] *= (largest[risky] + 2) / 256  # each rounding may move a sum of four by 2
-    values[risky] = (weight[risky] / scales[risky, None]).round().to(torch.int8)
-    return values, scales

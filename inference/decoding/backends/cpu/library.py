@@ -85,6 +85,10 @@ class Library:
     def threads(self) -> int:
         return min(torch.get_num_threads(), self._core_limit)
 
+    def call(self, function: str, *arguments: Argument) -> None:
+        """Runs a function now. The arguments are its C struct's fields."""
+        getattr(self.functions, function)(_struct(*arguments))
+
     @contextmanager
     def record(self, rows: int) -> Iterator["Program"]:
         """Records the kernel calls in the block, and nothing else, for up to `rows` tokens."""

@@ -4,7 +4,7 @@
 #ifdef __AVX512VNNI__
 enum { LANES = 16, VECTORS = 4, LEVELS = 255 };
 #else
-/* AVX2 sums four products in 16 bits. They fit with 7-bit activations and the weights of `_quantise`. */
+/* AVX2 sums four products in 16 bits. They fit with 7-bit activations and the weights of `pack`. */
 enum { LANES = 8, VECTORS = 2, LEVELS = 127 };
 #endif
 enum { PANEL = LANES * VECTORS, TILE_ROWS = 5 };
@@ -117,6 +117,52 @@ KERNEL(quantise, QuantiseArguments) {
         for (int64_t i = 0; i < count; i++) levels[i] = (int32_t)((x[i] - lowest) * inverse + 0.5f);
         out->lowest = lowest, out->step = step;
         out->listed = lowest == 0 && a->depth % 256 == 0 ? list_groups(levels, a->depth) : a->depth;
+    }
+}
+
+static void round_weights(const float *weight, int64_t count, float scale, int8_t *restrict values) {
+    for (int64_t i = 0; i < count; i++) values[i] = (int32_t)rintf(weight[i] / scale);
+}
+
+/* The most that the weights in one of AVX2's 16-bit sums add up to. Inputs 0, 1, 4, 5 share a sum; so do 2, 3, 6, 7. */
+static inline int largest_sum(const int8_t *values, int64_t depth) {
+    int largest = 0;
+    for (const int8_t *v = values; v < values + depth; v += 8)
+        for (int i = 0; i < 4; i += 2) {
+            const int positive = MAX(v[i], 0) + MAX(v[i + 1], 0) + MAX(v[i + 4], 0) + MAX(v[i + 5], 0);
+            largest = MAX(largest, MAX(positive, positive - (v[i] + v[i + 1] + v[i + 4] + v[i + 5])));
+        }
+    return largest;
+}
+
+typedef struct {
+    const float *weight, *bias;
+    int8_t *panels;
+    float (*columns)[3][PANEL];
+    int64_t outputs, inputs, depth;
+} PackArguments;
+
+/* Rounds each output's weights to int8, and lays them out for `multiply`. */
+void pack(const PackArguments *a) {
+    int8_t values[a->depth];
+    memset(values, 0, sizeof values);
+    for (int64_t output = 0; output < a->outputs; output++) {
+        const float *weight = a->weight + output * a->inputs;
+        const int64_t panel = output / PANEL, column = output % PANEL;
+        float lowest, highest;
+        find_range(weight, a->inputs, &lowest, &highest);
+        float scale = MAX(MAX(highest, -lowest) / 127, FLT_MIN);
+        round_weights(weight, a->inputs, scale, values);
+#ifndef __AVX512VNNI__
+        const int largest = largest_sum(values, a->depth);
+        /* 258 * 127 < 2 ** 15, and each rounding may move a sum of four by 2. */
+        if (largest > 258) round_weights(weight, a->inputs, scale *= (largest + 2) / 256.f, values);
+#endif
+        int32_t sum = 0;
+        for (int64_t i = 0; i < a->depth; i++) sum += values[i];
+        for (int64_t i = 0; i < a->depth; i += 4) memcpy(a->panels + (panel * a->depth + i) * PANEL + 4 * column, values + i, 4);
+        float(*columns)[PANEL] = a->columns[panel];
+        columns[0][column] = scale, columns[1][column] = sum * scale, columns[2][column] = a->bias[output];
     }
 }
 
