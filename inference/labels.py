@@ -25,6 +25,7 @@ _ROLES = {
     **dict.fromkeys(("reference", "đích"), "target"),
 }
 _FILLERS = {"text", "sentence", "sentences", "segment", "string", "phrase", "tiếng", "câu"}
+_FILLERS |= {"term", "terms", "thuật", "ngữ"}
 
 
 def language_of(label: str, wanted: Collection[str] = ()) -> str | None:
@@ -64,7 +65,7 @@ def role_of(label: str) -> str | None:
     rest = [word for word in words if word not in _FILLERS]
     if len(rest) == 1:
         return _ROLES.get(rest[0])
-    return "source" if words in (["text"], ["sentence"]) else None
+    return "source" if words in (["text"], ["sentence"], ["term"], ["thuật", "ngữ"]) else None
 
 
 def _words(label: str) -> list[str]:

@@ -12,9 +12,9 @@ from typing import Any
 from xml.parsers import expat
 
 from phraseattn.inference.documents.files import read_file
-from phraseattn.inference.labels import COMMON_LANGUAGES, Wanted, language_of
+from phraseattn.inference.labels import Wanted, language_of
 from phraseattn.inference.languages import language_code
-from phraseattn.inference.tables import error_at, open_table
+from phraseattn.inference.tables import error_at, open_for
 from phraseattn.model.config import Direction
 from phraseattn.model.encoding import EncodingError
 from phraseattn.model.errors import InputError
@@ -80,10 +80,8 @@ def _read_units(content: bytes, path: Path, source: str | None, target: str) -> 
 
 
 def _table_units(path: Path, lines: list[str], wanted: Wanted) -> Iterator[Unit]:
-    every = [Direction(a, b) for a in wanted.languages for b in (*COMMON_LANGUAGES, *wanted.languages)]
-    named = Wanted(every, stated=True).named_by(path)  # the order of columns that no header explains
-    table = open_table(path, lambda: lines, Wanted([named], stated=True) if named else wanted)
     target = wanted.directions[0].target
+    table = open_for(path, lines, wanted.directions[0].source, target)
     if target not in table.layout.places:
         yield dict.fromkeys(table.layout.places, "")
         return

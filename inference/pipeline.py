@@ -131,7 +131,9 @@ def plan(request: Request, texts: Sequence[str | Excerpt]) -> tuple[list[Planned
     """Parses the texts, finds their languages and shares out their lines."""
     options, target = request.options, request.options.target_language
     parsed = [
-        documents.parse(text, options.format, target, options.max_nesting, options.joins_lines)
+        documents.parse(
+            text, options.format, target, options.max_nesting, options.joins_lines, options.memory
+        )
         if isinstance(text, str)
         else text
         for text in texts

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import dropwhile, islice
 from pathlib import Path
 
-from phraseattn.inference.labels import Wanted, language_of, role_of
+from phraseattn.inference.labels import COMMON_LANGUAGES, Wanted, language_of, role_of
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 
@@ -56,12 +56,12 @@ class Dialect:
             raise error_at(path, start, problem) from error
 
 
-def find_dialect(path: Path, read_lines: Lines) -> Dialect:
+def find_dialect(path: Path, read_lines: Lines, is_csv: bool = False) -> Dialect:
     lines = list(islice(filter(str.strip, read_lines()), _SAMPLE))
     if lines and (stated := re.fullmatch(r'"?sep=(.)"?', lines[0])):  # Excel's convention
         return Dialect(stated[1], quoted=True)
     ranks = {separator: _rank(lines, separator) for separator in _SEPARATORS}
-    is_csv = bool(re.search(r"\.csv(\.gz|\.xz|\.bz2)?$", path.name, re.IGNORECASE))
+    is_csv = is_csv or bool(re.search(r"\.csv(\.gz|\.xz|\.bz2)?$", path.name, re.IGNORECASE))
     if not is_csv and ranks["\t"][1] > 0.5:
         return Dialect("\t", _tabs_are_quoted(read_lines()))
     separator = max(ranks, key=lambda separator: ranks[separator])
@@ -167,20 +167,32 @@ def _only_two_filled(rows: Sequence[Sequence[str]], named: bool) -> tuple[int, i
     return (places[0], places[1]) if len(places) == 2 else None
 
 
-def open_table(path: Path, lines: Lines, wanted: Wanted, choose: ColumnChooser = _only_two_filled) -> Table:
-    dialect = find_dialect(path, lines)
+def open_table(
+    path: Path,
+    lines: Lines,
+    wanted: Wanted,
+    choose: ColumnChooser = _only_two_filled,
+    dialect: Dialect | None = None,
+) -> Table:
+    dialect = dialect or find_dialect(path, lines)
     sample = list(islice((row for row in dialect.rows(path, lines()) if _filled(row[1])), _SAMPLE))
     layout = _with_header(path, sample, wanted) or _without_header(path, sample, wanted, choose)
     return Table(path, lines, dialect, layout)
 
 
-def read_table(path: Path, text: str, direction: Direction) -> Iterator[tuple[int, str, str]]:
-    """The line, source and target of each row of a table that is in memory."""
-    lines, wanted = re.split(r"\r\n?|\n", text), Wanted([direction])
-    table = open_table(path, lambda: lines, wanted)
-    if not wanted.among(table.layout.places):
-        raise wanted.refusal(path, table.layout.places)
-    return table.read(direction)
+def open_for(
+    path: Path,
+    lines: list[str],
+    source: str | None,
+    target: str,
+    choose: ColumnChooser = _only_two_filled,
+    dialect: Dialect | None = None,
+) -> Table:
+    """A table that is in memory. Without a `source`, its header or its name says what the other side is."""
+    wanted = Wanted([Direction(source or ("und" if target == "en" else "en"), target)], stated=True)
+    every = [Direction(a, b) for a in wanted.languages for b in (*COMMON_LANGUAGES, *wanted.languages)]
+    named = Wanted(every, stated=True).named_by(path)  # the order of columns that no header explains
+    return open_table(path, lambda: lines, Wanted([named], stated=True) if named else wanted, choose, dialect)
 
 
 def _filled(cells: list[str]) -> int:

@@ -63,6 +63,8 @@ class Format:
     policy: TagPolicy = TagPolicy()
     kept: frozenset[str] = frozenset()
     """For a workbook: the texts of the cells that its formulas, tables and filters rely on."""
+    anchors: bool = False
+    """For Markdown: whether every heading keeps its anchor, and not only those that the text links to."""
     previous: str = ""
     """For a catalogue: the file that was written for it before, whose translations count as existing."""
     fixed: Mapping[str, str] | None = None
@@ -87,10 +89,17 @@ _TABLE = (
     Format("html", (".html", ".htm", ".xhtml"), "text/html", "html", declaration=_HTML),
     Format("xml", (), "application/xml", "xml", declaration=_XML),
     Format("markdown", (".md", ".markdown"), "text/markdown", "markdown"),
+    Format("mdx", (".mdx",), "text/mdx", "markdown"),
     Format("srt", (".srt",), "application/x-subrip", "subtitles"),
     Format("vtt", (".vtt",), "text/vtt", "subtitles"),
     Format("po", (".po", ".pot"), "text/x-gettext-translation", "gettext", True, True, declaration=_PO),
     Format("json", (".json", ".jsonc", ".arb"), "application/json", "json", True),
+    Format("yaml", (".yaml", ".yml"), "application/yaml", "yaml", True),
+    Format("android", (".xml",), "application/xml", "android", True, declaration=_XML),
+    Format("strings", (".strings",), "text/plain", "strings", True),
+    Format("xcstrings", (".xcstrings",), "application/json", "xcstrings", True, True),
+    Format("properties", (".properties",), "text/x-java-properties", "properties", True),
+    Format("xliff", (".xlf", ".xliff"), "application/xliff+xml", "xliff", True, True, declaration=_XML),
     Format(
         "docx", (".docx",), _OFFICE + "wordprocessingml.document", "office", declaration=_XML, parts=_DOCX
     ),
@@ -113,7 +122,9 @@ class Options:
     """The language code that decides the plural forms of a catalogue."""
     max_nesting: int = MAX_NESTING
     join_lines: bool | None = None
-    """Whether a sentence may run over several subtitle cues. With None it does where that is clear."""
+    """Whether a sentence may run over subtitle cues or Markdown's lines. With None it does where clear."""
+    memory: Mapping[str, str] | None = None
+    """Approved translations, which a catalogue looks up by the whole message."""
     listing: bool = False
     """Whether only a catalogue's entries are wanted, and no segments."""
 
@@ -149,9 +160,12 @@ def parse(
     target: str,
     max_nesting: int = MAX_NESTING,
     join_lines: bool | None = None,
+    memory: Mapping[str, str] | None = None,
 ) -> Document:
     chosen = get_format(format)
-    return load_parser(chosen)(text, Options(chosen, target, max_nesting, join_lines))
+    return load_parser(chosen)(
+        text, Options(chosen, target, max_nesting, join_lines, memory if chosen.is_catalogue else None)
+    )
 
 
 def read_entries(text: str, format: str | Format, target: str, max_nesting: int = MAX_NESTING) -> list[Entry]:

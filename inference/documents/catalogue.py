@@ -1,6 +1,7 @@
 """What all catalogues share: entries under stable keys, and the choice of which to translate."""
 
 import hashlib
+import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from phraseattn.inference.documents import Entry, Options, load_parser
 from phraseattn.inference.documents.messages import MalformedMessage, Message, add_message
 from phraseattn.inference.documents.plurals import CATEGORIES, plural_forms
 from phraseattn.inference.documents.template import Copy, Piece, Template
+from phraseattn.inference.segments import Span
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,8 @@ class Existing:
     """As the file spells it."""
     fuzzy: bool = False
     indent: int = 0
+    state: str = ""
+    """Its stage of review, in a format that records one."""
 
 
 class Catalogue(Template):
@@ -35,8 +39,9 @@ class Catalogue(Template):
         if (format := options.format).previous:
             listing = replace(options, format=replace(format, previous="", fixed=None), listing=True)
             self.previous = load_parser(format)(format.previous, listing).held
+        self.keys: dict[Span, str] = {}
+        """Of the messages that are translated, by their places in the source."""
         self._twins: Counter[str] = Counter()
-        self._added: dict[tuple[int, int], bool] = {}
 
     def translate(self, key: str, message: Message) -> None:
         """For a file of one language: writes the translation in the message's place."""
@@ -50,12 +55,11 @@ class Catalogue(Template):
         own: Existing | None = None,
         *,
         count: str | None = None,
-        around: tuple[str, str] = ("", ""),
     ) -> list[Piece] | None:
         """What to write for an entry, or None if it is to be left alone.
 
         `own` is its translation in a file of both languages. A plural form that the source lacks has a
-        `count`. `around` is written around any value but an existing one, which brings its own.
+        `count`.
         """
         if key in self.entries:
             self._twins[key] += 1
@@ -73,14 +77,36 @@ class Catalogue(Template):
             fixed = {key: known[0].text}
         if fixed and key in fixed:
             same = [old for old in known if old.text == fixed[key] and old.indent == message.indent]
-            return [same[0].written] if same else [around[0] + message.spell(fixed[key]) + around[1]]
+            return [same[0].written] if same else [message.spell(fixed[key])]
+        words = message.text.strip()
+        if words and (approved := (self.options.memory or {}).get(unicodedata.normalize("NFC", words))):
+            return [message.spell(message.text.replace(words, approved, 1))]
         if not self._add(key, message):
             return None
         if not (count or message.finish):
-            return [piece for piece in (around[0], message.span, around[1]) if piece]
+            return [message.span]
         copy = Copy(message.span, message.finish, count or "")
         self.counted += [copy] * bool(count)
-        return [around[0], copy, around[1]]
+        return [copy]
+
+    def state_after(self, pieces: list[Piece], own: Existing | None, new: str) -> str:
+        """The state of the entry that was filled last. One in doubt stays so until a person mends it."""
+        for old in (self.previous.get(next(reversed(self.entries))), own):
+            if (
+                old
+                and old.text
+                and (pieces == [old.written] or (old.fuzzy and not isinstance(pieces[0], str)))
+            ):
+                return old.state
+        return new
+
+    def warn_of_language(self, stated: str) -> None:
+        target = self.options.target
+        problem = f"The catalogue was for {stated!r} and is now for {target!r}; its translations were kept."
+        if stated not in ("", "en", target) and all(
+            code != "catalogue_language" for code, _ in self.warnings
+        ):
+            self.warnings.append(("catalogue_language", problem))
 
     def missing_forms(self, key: str, present: Collection[str], ordinal: bool = False) -> dict[str, str]:
         """The plural categories to add, each with its count. `key` has a NUL where a category stands."""
@@ -89,32 +115,33 @@ class Catalogue(Template):
         wanted = {*needed, *kept}.difference(present) if "other" in present else set()
         return {name: needed.get(name, "") for name in CATEGORIES if name in wanted}
 
-    def indentation(self, position: int) -> str:
-        """What puts something on a new line beneath `position`, or a space if that does not begin a line."""
+    def indentation(self, position: int, otherwise: str = " ") -> str:
+        """What puts something on a new line beneath `position`, if that begins a line."""
         before = self.source[max(position - 200, 0) : position]
         line = before.rpartition("\n")[2]
-        return self.line_end + line if "\n" in before and not line.strip() else " "
+        return self.line_end + line if "\n" in before and not line.strip() else otherwise
 
     def finish(self) -> "Catalogue":
         if not self.options.listing:  # a document is sent between processes
-            self.entries, self.held, self.previous, self._added = {}, {}, {}, {}
-            self.options = replace(self.options, format=replace(self.options.format, previous="", fixed=None))
+            self.entries, self.held, self.previous = {}, {}, {}
+            format = replace(self.options.format, previous="", fixed=None)
+            self.options = replace(self.options, format=format, memory=None)
         super().finish()
         return self
 
     def _add(self, key: str, message: Message) -> bool:
         """Adds a message's units once, however many plural forms copy it."""
-        if message.span not in self._added:
+        if message.span not in self.keys:
             try:
                 add_message(self, message)
-                self._added[message.span] = True
             except MalformedMessage:
-                self._added[message.span] = False
                 problem = (
                     f"The message {key[:80]!r} was not translated, as its plural or select is malformed."
                 )
                 self.warnings.append(("malformed_message", problem))
-        return self._added[message.span]
+                return False
+            self.keys[message.span] = key
+        return True
 
 
 def join_keys(outer: str, inner: str) -> str:

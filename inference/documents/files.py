@@ -14,8 +14,9 @@ MAX_UNPACKED = 64 << 20
 _HEAD = 65_536
 # Read as plain text, these would lose their structure. Any other extension, as in tst2013.en, is text.
 _UNSUPPORTED = re.compile(
-    r"\.(pdf|doc|rtf|od[tsp]|xls[mb]?|pptm?|epub|zip|gz|xz|mo|csv|tsv|xml|xlf|xliff|tmx|ya?ml|toml|ini|jsonl"
-    r"|properties|strings|resx|tex|rst|ass|ssa|ipynb)"
+    r"\.(pdf|doc|docm|rtf|od[tsp]|xls[mb]?|pptm?|epub|zip|gz|xz|mo|csv|tsv|tmx|tbx|toml|ini|json[l5]|ftl|eml|msg"
+    r"|mbox|mht(ml)?|stringsdict|plist|storyboard|xib|res[xw]|rc|xaml|ui|ts|tsx|jsx?|vue|svelte|php|py|css|svg"
+    r"|dtd|dita|sdlxliff|tex|rst|adoc|asciidoc|org|ass|ssa|sub|sbv|ttml|dfxp|ipynb|ics|vcf|desktop)"
 )
 _BINARY = (
     b"%PDF-",
@@ -56,11 +57,15 @@ def choose_format(name: str, format: str | None = None) -> str:
     """`format` if it is given, or else the one that the name's extension stands for."""
     extension = PurePath(name).suffix.lower()
     if not format and _UNSUPPORTED.fullmatch(extension):
-        raise InputError(
-            f"A {extension} file cannot be translated with its structure kept: convert it to one of "
-            f"{', '.join(FILE_FORMATS)}, or name one of these with --format (the `format` field over HTTP)."
-        )
+        raise _unsupported(f"A {extension} file")
     return get_format(format or EXTENSIONS.get(extension, "text")).name
+
+
+def _unsupported(what: str) -> InputError:
+    return InputError(
+        f"{what} cannot be translated with its structure kept: convert it to one of "
+        f"{', '.join(FILE_FORMATS)}, or name one of these with --format (the `format` field over HTTP)."
+    )
 
 
 def read_file(
@@ -74,6 +79,10 @@ def read_file(
     chosen = get_format(choose_format(name, format))
     if not chosen.parts:
         text = _decode(_checked(content), chosen, encoding)
+        if not format and chosen.name == "android" and "<resources" not in text:
+            if not re.search(r"<xliff\s", text):
+                raise _unsupported("An .xml file that is not Android's or XLIFF")
+            chosen = get_format("xliff")
         return File([text], chosen, len(text))
     from phraseattn.inference.documents.formats.office import survey
 

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from math import inf
 
+import regex
+
 from phraseattn.inference.documents.tokens import Escape, Role, Token
 from phraseattn.inference.documents.units import Inline, Unit
 from phraseattn.inference.placing import place
@@ -16,8 +18,11 @@ Part = str | Span
 
 _LINE_END = re.compile(r"[\n\r\v\f\x85\u2028\u2029]")
 # A line that began with a digit or a sign could be read as a list item or as a cue's number.
-_WRAPPABLE = re.compile(r"(?<=[^\s\\]) (?=[\"'“‘(]?[^\W\d_])")
+_WRAPPABLE = regex.compile(r"(?<=[^\s\\]) (?=[\"'“‘(]?\p{L})")
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
+_BREAKABLE = regex.compile(rf"{_WRAPPABLE.pattern}|(?<=[{_UNSPACED}，。、！？])(?=[{_UNSPACED}])")
 _PAUSES = ".!?:;,"
+_LONGEST_REPEAT = 200
 _REACH = 24
 """How many characters a line end moves to follow the punctuation or the tag that it followed before."""
 
@@ -36,10 +41,12 @@ def merge(unit: Unit, translation: TranslatedSegment, cuts: Collection[int]) -> 
     """The pieces, each with the span of the translation that it stands for. None reaches across a cut."""
     text = _LINE_END.sub(" ", translation.text)
     spans = place(unit.inlines, unit.segment, translation) if unit.inlines else []
-    stand_ins = _atoms(unit, translation) | _wraps(unit, text, spans) | _spelled(unit, text)
-    stand_ins |= _outer_spaces(unit, text)
-    stops = sorted({*cuts, *stand_ins, *(position + 1 for position in stand_ins)})
-    gaps = _gaps(unit, translation)
+    stand_ins = _atoms(unit, translation) | _spelled(unit, text) | _outer_spaces(unit, text)
+    gaps: dict[int, Part] = dict.fromkeys(_gaps(unit, translation), " ")
+    wraps = _wraps(unit, text, spans)
+    for position, line_end in wraps.items():
+        (stand_ins if text[position] == " " else gaps)[position] = line_end
+    stops = sorted({*cuts, *gaps, *stand_ins, *(position + 1 for position in stand_ins)})
     pieces: list[tuple[Part, Span]] = []
     position, escape, opening = 0, unit.escape, unit.opening
     for until, tag, next_escape in [*_tags(unit, spans, text), (len(text), "", escape)]:
@@ -50,10 +57,16 @@ def merge(unit: Unit, translation: TranslatedSegment, cuts: Collection[int]) -> 
                     piece = opening(piece) if opening else piece
                 opening = None if piece else opening
                 pieces.append((piece, (position, stop)))
-                pieces += [(" ", (stop, stop))] * (stop in gaps)
+                pieces += [(gaps[stop], (stop, stop))] if stop in gaps else []
             position = stop
         pieces.append((tag, (until, until)))
         escape = next_escape
+    # With fewer words than cues, the last words stay on the screen.
+    placed, end = set(wraps.values()), (len(text), len(text))
+    for _, token in unit.wraps:
+        if token.role is Role.BREAK and (token.start, token.end) not in placed:
+            words = text[max(wraps, default=0) :][-_LONGEST_REPEAT:].replace(OBJECT, "").strip()
+            pieces += [((token.start, token.end), end), (escape(words) or "…", end)]
     return pieces
 
 
@@ -93,29 +106,36 @@ def _spelled(unit: Unit, text: str) -> dict[int, Part]:
 
 
 def _wraps(unit: Unit, text: str, spans: Sequence[Span]) -> dict[int, Part]:
-    """The spaces that become line ends, so that the lines have the same proportions as in the source."""
+    """The places that become line ends, so that the lines have the same proportions as in the source."""
     if not unit.wraps:
         return {}
     source = unit.segment.text
     # Where the start of a line matters, a point such as a comment must not come to stand there.
     points = {start for start, end in spans if start == end and unit.opening}
     tag_ends = {inline.end: end for inline, (_, end) in zip(unit.inlines, spans, strict=True)}
-    spaces = [space.start() for space in _WRAPPABLE.finditer(text) if points.isdisjoint(space.span())]
+    breaks = sum(token.role is Role.BREAK for _, token in unit.wraps)
+    tagged = [span for inline, span in zip(unit.inlines, spans, strict=True) if breaks and inline.parent < 0]
+    inside = {at for start, end in tagged for at in range(start, end + (text[end : end + 1] != " "))}
+    found = (_BREAKABLE if breaks else _WRAPPABLE).finditer(text)
+    spaces = [it.start() for it in found if points.isdisjoint(it.span()) and it.start() not in inside]
     wraps: dict[int, Part] = {}
     free = 0
-    for position, line_end in unit.wraps:
+    for position, token in unit.wraps:
+        is_break = token.role is Role.BREAK
+        breaks -= is_break
+        last = min(max(len(spaces) - breaks, free + is_break), len(spaces))  # later breaks need places too
         ideal = position * len(text) / len(source)
         ending = source[position - 1]
         if abs(tag_ends.get(position, -inf) - ideal) < min(_REACH, len(text) / 6):
             ideal, ending = tag_ends[position], ""
-        near = bisect_left(spaces, ideal)
+        near = min(bisect_left(spaces, ideal), last)
         choices = [
             (abs(spaces[index] - ideal) - _worth(text[spaces[index] - 1], ending), index)
-            for index in range(max(free, near - 6), min(len(spaces), max(free, near) + 6))
+            for index in range(max(free, near - 6), min(last, max(free, near) + 6))
         ]
         if choices:
             _, index = min(choices)
-            wraps[spaces[index]], free = line_end, index + 1
+            wraps[spaces[index]], free = (token.start, token.end), index + 1
     return wraps
 
 

@@ -34,9 +34,12 @@ _NOT_WORDS = regex.compile(
 _LIST = regex.compile(r"(?:[^;&\s][^;&\n]{0,60}+(?<! );){2,}|(?:[\w-]++;){2,}[\w-]+")
 """Keywords, as in a desktop entry."""
 _CHOICE = r"\{\s*[\w.]+\s*,\s*(?P<choice>plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?"
+_LIMIT = r"\s*-?[\d.∞]{1,20}\s*[#<≤]"
+_JAVA_CHOICE = rf"(?P<java>\{{\s*\d+\s*,\s*choice\s*,{_LIMIT})|(?P<limit>\|{_LIMIT})"
 _SELECTOR = re.compile(r"\s*(?:\}|(?P<selector>=?[\w.-]+)\s*\{)")
 _TAG = r"</?\w[\w:.-]*+\s[^<>\ufffc]*+>"
-_MARKDOWN = r"(?P<open>\[(?=[^\[\]]*\]\([^()\s]*\))|(?<!\w)\*\*(?=\w))|(?P<close>\]\([^()\s]*\)|\*\*)"
+_TARGET = r"\]\((?:inflect: )?[^()\s]*+\)"
+_MARKDOWN = rf"(?P<open>\^?\[(?=[^\[\]]*+{_TARGET})|(?<!\w)\*\*(?=\w))|(?P<close>{_TARGET}|\*\*)"
 # The key that opens a menu item, as in `_File`, `Save &As` and `E&xit`.
 _MNEMONIC = re.compile(r"(?=[_&]?[A-Z])(?![A-Z]+[_&][A-Z])[^_&]{0,40}([_&])[^\W_](?!\w*;)[^_&]{0,40}")
 _RUNS_ON = re.compile(r"[$@\\-].*\w|%L?\d+")
@@ -150,6 +153,8 @@ def _branches(message: Message, options: Options) -> list[_Branch]:
     """Innermost first. A whole choice is an atom in the sentence around it."""
     text, position = message.mapped.text, 0
     mnemonic = _MNEMONIC.fullmatch(text)
+    if "gettext" not in message.flags and re.search(r"\w_", text):  # elsewhere that is a name_with_parts
+        mnemonic = None
     is_lisp = "lisp-format" in message.flags or "scheme-format" in message.flags
     pattern = _pattern(_is_printf(message.flags), is_lisp, bool(_LIST.fullmatch(text)))
     done: list[_Branch] = []
@@ -164,6 +169,16 @@ def _branches(message: Message, options: Options) -> list[_Branch]:
         if not match:
             break
         position = match.end()
+        if match["java"]:  # {0,choice,0#no files|1<{0} files} is one branch, cut at its limits
+            stack.append(_Branch(True, match, None, len(stack)))
+            options.check_nesting(len(stack) - 1)
+            continue
+        if branch.choice and branch.choice["java"] and (match["limit"] or match[0] == "}"):
+            branch.tokens.append(Token(Role.BOUNDARY, until, position))
+            if match[0] == "}":
+                done.append(stack.pop())
+                stack[-1].tokens.append(Token(Role.ATOM, branch.choice.start(), position))
+            continue
         if match["choice"]:
             branch = _Branch(branch.is_plural or match["choice"] != "select", match)
         elif match[0] == "}" and len(stack) > 1:
@@ -205,7 +220,7 @@ def _pattern(is_printf: bool, is_lisp: bool, is_list: bool) -> regex.Pattern[str
     # Only where a flag says so is `% d` a placeholder, and not the end of "50% done".
     flagged = rf"|%[ I_^]?[EO]?{CONVERSION}|%[<>']" * is_printf + r"|~[\d,@:]*\S" * is_lisp
     return regex.compile(
-        rf"{_CHOICE}|(?P<spelled>(?<=\d)%%|'')|(?P<atom>{_IN_MESSAGES}|{_QUOTED})|(?P<text>`(?=[^`'\n]*+'))"
+        rf"{_CHOICE}|{_JAVA_CHOICE}|(?P<spelled>(?<=\d)%%|'')|(?P<atom>{_IN_MESSAGES}|{_QUOTED})|(?P<text>`(?=[^`'\n]*+'))"
         rf"|(?P<entity>&#?\w{{1,32}};|#(?!\{{))|{_MARKDOWN}|{pattern_of(*_FORMS).pattern}|(?P<tag>{_TAG})"
         rf"|(?P<ordered>[{{}}]{flagged})|(?P<boundary> *+(?!\x1b\[)[\x00-\x1f]\s*|  +| \| {'|;' * is_list})"
     )
@@ -228,7 +243,7 @@ def _token(match: regex.Match[str], in_plural: bool) -> Token:
         return Token(Role.ATOM, *match.span(), spare=" ")
     if match.lastgroup in _FORMS:  # LaTeX's `\\emph{` has to stay before its `}`
         return Token(Role.ORDERED if match["styling"] else _ROLES[FORMS[match.lastgroup].kind], *match.span())
-    if found == "#":
+    if found == "#" or match["limit"]:
         return Token(Role.ATOM if in_plural else Role.TEXT, *match.span(), found)
     if match["boundary"] and found.strip(" \t") == "\n":
         line = text[max(match.start() - _WRAPPED_LINE, 0) : match.start()]
@@ -261,7 +276,7 @@ class _Escape:
         if self.has_braces:
             text = text.replace("'", "’")
         if self.is_plural:
-            text = text.replace("#", "＃")
+            text = text.replace("#", "＃").replace("|", "｜")
         text = text.replace("%", "%%") if self.is_printf else re.sub(r"%(?=[a-zA-Z(])", "％", text)
         if self.has_tags:
             text = text.replace("&", "&amp;").replace("<", "&lt;")

@@ -19,6 +19,8 @@ class Role(enum.Enum):
     SPACE = enum.auto()
     WRAP = enum.auto()
     """A line end inside a sentence. It reads as a space, and the translation is wrapped with it again."""
+    BREAK = enum.auto()
+    """A wrap that is never left out and never lies inside a tag, such as the times between two cues."""
     ATOM = enum.auto()
     """Markup that acts as a word, such as code or a placeholder."""
     ORDERED = enum.auto()
@@ -34,7 +36,7 @@ class Role(enum.Enum):
 
 
 ATOMS = (Role.ATOM, Role.ORDERED, Role.ORNAMENT)
-BLANKS = (Role.SPACE, Role.WRAP)
+BLANKS = (Role.SPACE, Role.WRAP, Role.BREAK)
 
 
 @dataclass(slots=True)

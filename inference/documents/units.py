@@ -37,8 +37,8 @@ class Unit:
     atoms: tuple[Token, ...]
     """One for each protected span."""
     inlines: tuple[Inline, ...]
-    wraps: tuple[tuple[int, Span], ...]
-    """Each line end's place in the segment, and its source."""
+    wraps: tuple[tuple[int, Token], ...]
+    """Each line end or break, with its place in the segment."""
     spellings: dict[str, str]
     mapped: Mapped
     """The segment's text, with its places in the source."""
@@ -56,7 +56,7 @@ def build_unit(source: str, tokens: list[Token], escape: Escape, opening: Escape
     atoms: list[Token] = []
     protected: list[Span] = []
     inlines: list[Inline] = []
-    wraps: list[tuple[int, Span]] = []
+    wraps: list[tuple[int, Token]] = []
     spellings: dict[str, str] = {}
     origins, ends = array("I"), {}
     parent = -1
@@ -64,8 +64,8 @@ def build_unit(source: str, tokens: list[Token], escape: Escape, opening: Escape
         text, length = "", len(origins)
         if token.role in BLANKS:
             text = "" if parts and parts[-1].endswith(" ") else " "
-            if token.role is Role.WRAP and text:
-                wraps.append((length, (token.start, token.end)))
+            if token.role is Role.BREAK or (token.role is Role.WRAP and text):
+                wraps.append((length, token))
         elif token.role in ATOMS:
             text = OBJECT
             atoms.append(token)
@@ -137,12 +137,12 @@ def pair(tokens: list[Token], options: Options | None = None) -> dict[int, int]:
     return closings
 
 
-def settle(tokens: list[Token]) -> list[Token]:
+def settle(tokens: list[Token], role: Role = Role.ORDERED) -> list[Token]:
     """Makes a word of each tag that lacks a partner, such as <name> in a command's usage."""
     closings = pair(tokens)
     paired = {*closings, *closings.values()}
     return [
-        replace(token, role=Role.ORDERED)
+        replace(token, role=role)
         if token.role in (Role.OPEN, Role.CLOSE) and index not in paired and not token.spare
         else token
         for index, token in enumerate(tokens)

@@ -18,6 +18,11 @@ def profile(code: str) -> Profile:
     return _PROFILES.get(code, Profile)(code)
 
 
+def profiles() -> list[Profile]:
+    """All that have facts of their own, for text whose language is not known yet."""
+    return [profile(code) for code in _PROFILES]
+
+
 def language_code(code: str) -> str:
     """The code without its case and region: `EN-us` is `en`."""
     match = isinstance(code, str) and re.fullmatch(r"([a-z]{2,3})([-_][a-z0-9]{1,8})*", code.strip().lower())

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phraseattn.inference.tables import read_table
+from phraseattn.inference.tables import open_for
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import InputError
 from phraseattn.training.corpus import open_corpora, read_pairs
@@ -146,5 +146,5 @@ def test_an_ambiguous_table_is_refused_by_line(name, content, message, tmp_path)
     ],
 )
 def test_a_table_in_memory_is_read_like_a_corpus(text):
-    rows = read_table(Path("terms.csv"), text, Direction("en", "vi"))
+    rows = open_for(Path("terms.csv"), text.splitlines(), "en", "vi").read(Direction("en", "vi"))
     assert [row[1:] for row in rows] == [("cart", "giỏ hàng")]

@@ -93,6 +93,10 @@ def test_plural_forms_follow_the_target_language(target, rule, forms):
     assert catalogue[2].msgstr_plural[0] == f"%(count)d DOG{'S' * (target == 'vi')} OF %(name)s"
 
 
+def test_octal_escapes_are_read_as_utf_8():
+    assert texts('msgid "Caf\\303\\251"\nmsgstr ""', "po") == ["Café"]
+
+
 def test_keys_comments_and_existing_translations_stay():
     def without_new(text):
         return [
@@ -138,6 +142,12 @@ def test_a_broken_catalogue_is_refused_with_its_line(text):
         ("This line is long enough to have been wrapped for its\nlength.\nshort\nline", [
             "This line is long enough to have been wrapped for its length.", "short", "line"]),
         ("E&xit", ["Exit"]),
+        ("Open my_file", ["Open my_file"]),
+        ("MMM d, yyyy 'at' h:mm a", []),
+        ("dog;big cat;", ["dog", "big cat"]),
+        ("Type '{name}' or '{'", ["Type @ or @"]),
+        ("ca\u0300-phe\u0302 -v", ["ca\u0300-phe\u0302 @"]),
+        ("See {0,choice,0#no dog|1<{0} dogs} now", ["See @ now", "no dog", "@ dogs"]),
         ("Use snake_case in my_file", ["Use snake_case in my_file"]),
     ],
 )  # fmt: skip

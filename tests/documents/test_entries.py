@@ -6,13 +6,21 @@ from dataclasses import replace
 import polib
 import pytest
 
-from phraseattn.inference.documents import Entry, get_format, read_entries
-from tests.documents.translators import texts, translate
+from phraseattn.inference.documents import Entry, get_format, parse, read_entries
+from tests.documents.translators import shouting, texts, translate
 
 # Each has the messages "red dog" and "my cat", in this order.
 CATALOGUES = {
     "json": '{"a": "red dog", "b": {"c": "my cat"}}',
     "po": 'msgid "red dog"\nmsgstr ""\n\nmsgctxt "b"\nmsgid "my cat"\nmsgstr ""\n',
+    "yaml": "en:\n  a: red dog\n  b:\n    - >-\n      my\n      cat\n",
+    "android": '<resources><string name="a">red dog</string><string name="b">"my cat"</string></resources>',
+    "strings": '"a" = "red dog";\n"b" = "my cat";\n',
+    "properties": "a = red dog\nb: my \\\n  cat\n",
+    "xcstrings": '{"sourceLanguage": "en", "strings": {"red dog": {}, "b": {"localizations": '
+    '{"en": {"stringUnit": {"state": "new", "value": "my cat"}}}}}}',
+    "xliff": '<xliff version="1.2"><file><body><trans-unit id="a" xml:space="preserve"><source>red dog</source>'
+    '</trans-unit><trans-unit id="b"><source>my cat</source><target/></trans-unit></body></file></xliff>',
 }
 AWKWARD = "a \"b\" 'c' \\ <d> & é: #e\nf "
 
@@ -37,6 +45,13 @@ def test_an_update_translates_only_what_is_not_fixed(format):
     corrected = updating(format, first, {entries[0].key: AWKWARD})
     assert texts(text, corrected) == ["my cat"]
     assert translations(text, format, translate(text, corrected)) == [AWKWARD, "MY CAT"]
+
+
+@pytest.mark.parametrize("format", CATALOGUES)
+def test_a_memory_matches_the_whole_message(format):
+    document = parse(CATALOGUES[format], format, "vi", memory={"red dog": "chó: 'đỏ'"})
+    written = document.render([shouting(segment) for segment in document.segments]).text
+    assert translations(CATALOGUES[format], format, written) == ["chó: 'đỏ'", "MY CAT"]
 
 
 def test_a_fuzzy_entry_that_is_translated_again_stays_fuzzy_and_keeps_its_comment():

@@ -72,7 +72,9 @@ def test_the_format_follows_the_extension_unless_it_is_named():
 @pytest.mark.parametrize(
     ("content", "name", "format", "cause"),
     [
-        (b"a: b", "a.yaml", None, "--format"),
+        (b"a = b", "a.ftl", None, "--format"),
+        (b"Subject: a", "a.EML", None, "--format"),
+        (b"<LinearLayout/>", "a.xml", None, "--format"),
         (b"%PDF-1.7", "a", None, "not text"),
         (b"one\ntwo three four five\0", "a.txt", None, "Line 2 .* zero byte"),
         (b"a", "a.txt", "word", "no format"),
@@ -91,16 +93,60 @@ def test_what_would_be_mangled_is_refused(content, name, format, cause):
         'Source,Target\r\ndog, chó\r\n"a, b",c\r\n,\r\n'.encode("utf-16"),
         "note\ttarget\tsource\nx\tchó\tdog\n\tc\ta, b".encode(),
         "Vietnamese;English\nchó;dog\nc;a, b".encode(),
+        *(
+            f'{header}\nchó,dog\nc,"a, b"'.encode()
+            for header in [
+                "vi-VN,en-US",
+                "Tiếng Việt,Tiếng Anh",
+                "Target (VI),Source (EN)",
+                "Translation,Term",
+            ]
+        ),
+        'Our terms\n\ndog,chó,animal\ncat,,animal\n"a, b",c'.encode(),
+        "1;dog ;chó;noun\n2;a, b;c;".encode(),
+        "dog\t\tchó\na, b\t\tc".encode(),
+        'dog,chó,EN,VI\ndog,Hund,EN,DE\nc,"a, b",vi,en'.encode(),
+        'source,target,source_lang,target_lang\ndog,chó,en,vi\n"a, b",c,en,vi'.encode(),
         codecs.BOM_UTF8 + "sep=;\ndog;chó;\na, b;c;".encode(),
     ],
 )
-def test_a_glossary_is_read_as_editors_and_spreadsheets_save_it(content):
-    assert read_glossary(content, "terms", None, "vi") == {"dog": "chó", "a, b": "c"}
+@pytest.mark.parametrize("source", [None, "en"])
+def test_a_glossary_is_read_as_editors_and_spreadsheets_save_it(content, source):
+    assert read_glossary(content, "terms", source, "vi") == {"dog": "chó", "a, b": "c"}
+
+
+@pytest.mark.parametrize("source", [None, "vi"])
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("Source (EN),Target (VI)\ndog,chó", "a"),
+        ("dog,chó,EN,VI", "a"),
+        ("dog,chó", "a.en-vi.csv"),
+        ("chó,dog", "a"),
+    ],
+)
+def test_a_glossary_that_states_its_languages_serves_both_directions(text, name, source):
+    assert read_glossary(text.encode(), name, source, "en") == {"chó": "dog"}
+
+
+def test_an_xml_file_is_told_by_its_root():
+    assert [read_file(root, "a.xml").format.name for root in (b"<resources/>", b"<xliff />")] == [
+        "android",
+        "xliff",
+    ]
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"a,b\nc", "Line 2"), (b'{"a": 1}', "one object"), (b"{", "JSON"), (b"\xe9,a", "UTF-8")],
+    [
+        (b"a,b\nc", "line 2"),
+        (b'{"a": 1}', "one object"),
+        (b"{", "JSON"),
+        (b"\xe9,a", "UTF-8"),
+        (b"dog,,animal", "second column is empty"),
+        (b"a,b\nc,d\nyes, sir,e", "line 3: .* quote"),
+        (b"en,fr\ndog,chien", "holds en and fr"),
+    ],
 )
 def test_a_broken_glossary_is_refused(content, cause):
     with pytest.raises(InputError, match=cause):

@@ -94,3 +94,8 @@ def test_the_shipped_model_puts_tags_on_the_right_words(translator):
         (text[slice(*link.source)], translation.text[slice(*link.target)]) for link in translation.alignment
     ]
     assert ("mother", "mẹ") in links
+
+
+def test_the_word_that_names_an_icon_is_no_part_of_the_sentence():
+    text = '<a><i class="big material-icons-round">home</i> go <mat-icon>close</mat-icon></a>'
+    assert texts(text, "html") == ["go"]

@@ -1,15 +1,40 @@
+from dataclasses import replace
+
 import pytest
 
 from phraseattn.inference import documents as formats
 from phraseattn.inference.segments import TranslatedSegment
-from tests.documents.translators import assemble, reversing, texts, translate
+from tests.documents.translators import assemble, identity, reversing, texts, translate
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("---\ntitle: one\n---\n# two #\n\nthree\n---\n", ["two", "three"]),
-        ("+++\ntitle = 'one'\n+++\ntwo", ["two"]),
+        ("---\ntitle: one\nslug: a\nb:\n  title: c\n---\n# two #\n\nthree\n---\n", ["one", "two", "three"]),
+        ("---\ntitle: a: b\n---\none", ["one"]),
+        ("+++\ntitle = 'one'\n[a]\ntitle = 'b'\n+++\ntwo", ["one", "two"]),
+        ("[^1]: one\n[^2]: <http://a.b>\n[^3]: two\n\n    three\n\n        code", ["one", "two", "three"]),
+        (
+            "one\n$$\nx\n\n- y\n$$\n\\begin{a}\nz\n\\end{a}\n\n$$ is two\n\nthree $$",
+            ["one", "$$ is two", "three $$"],
+        ),
+        (
+            '!!! tip "one"\n    two\n\n    ???+ note\n\n        three\n\n            code',
+            ["one", "two", "three"],
+        ),
+        (
+            '1. one\n\n    === "two"\n\n        three\n\nfour\n:   five',
+            ["one", "two", "three", "four", "five"],
+        ),
+        (
+            "::: a.b\n    options:\n      c: d\n\n:::tip[one]\ntwo\n:::\n::: info three\n/// tab | four\n///",
+            ["one", "two", "three", "four"],
+        ),
+        (
+            'import A from "a";\n\nexport const b = {\n\n  c: "d" };\n\nimport one from two',
+            ["import one from two"],
+        ),
+        ("We go to\nthe sea.\nAsk Mr.\nLee. *It is.\nYes*", ["We go to the sea.", "Ask Mr. Lee. It is. Yes"]),
         ("---\n\none\n\n---\n", ["one"]),
         ("```\none\n```\n\n    two\n\n~~~\nthree", []),
         ("> one\n> two\nthree\n\n1. four\n\tfive", ["one two three", "four five"]),
@@ -73,3 +98,51 @@ def test_nesting_is_limited_and_nothing_within_the_limit_is_lost(marker):
     assert translate(marker * 256 + "a", "markdown") == marker * 256 + "A"
     with pytest.raises(formats.LimitError):
         formats.parse(marker * 5000 + "a", "markdown", "vi")
+
+
+def test_lines_are_not_joined_on_request():
+    document = formats.parse("one\ntwo", "markdown", "vi", join_lines=False)
+    assert [segment.text for segment in document.segments] == ["one", "two"]
+
+
+def test_a_title_stays_a_title_whatever_the_model_writes():
+    text = '---\ntitle: a\n---\n!!! tip "a"\n'
+    assert (
+        translate(text, "markdown", lambda _: TranslatedSegment('b: "c"'))
+        == """---\ntitle: 'b: "c"'\n---\n!!! tip "b: ”c”"\n"""
+    )
+
+
+def test_a_heading_that_is_linked_to_keeps_its_anchor():
+    text = (
+        "# My `a` dog!\n\n## Cat ##\n\nCat\n---\n\n# Hen {#hen}\n\n[1](#my-a-dog) [2](a.md#cat-1) [3](#hen)"
+    )
+    assert translate(text, "markdown", identity) == text
+    assert translate(text, "markdown").startswith(
+        '# MY `a` DOG!<a id="my-a-dog"></a>\n\n## CAT ##\n\nCAT<a id="cat-1"></a>\n---\n\n# HEN {#hen}\n'
+    )
+
+
+def test_in_a_folder_every_heading_keeps_the_anchors_of_github_and_mkdocs():
+    format = replace(formats.get_format("markdown"), anchors=True)
+    assert translate("# Dog\n# Café & tea {.a}", format) == (
+        '# DOG<a id="dog"></a>\n# CAFé & TEA<a id="café--tea"></a><a id="cafe-tea"></a> {.a}'
+    )
+
+
+def test_mdx_keeps_its_code_and_components():
+    text = """import {Tabs} from 'a';
+
+<Tabs items={[{a: "b > c"}]}
+  id="d">
+  <Tab value="e" label="@">
+    @ <Link to={f}>@</Link> {g.h} <code>i</code>
+    </Tab>
+</Tabs>
+{/* j
+
+k */}
+## @ {#l}
+"""
+    assert translate(text.replace("@", "dog"), "mdx") == text.replace("@", "DOG")
+    assert translate("dog", "mdx", lambda _: TranslatedSegment("{a} <b < c")) == r"\{a\} &lt;b &lt; c"

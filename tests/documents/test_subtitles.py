@@ -1,8 +1,11 @@
+import re
+
 import pytest
 
+from phraseattn.inference import documents as formats
 from phraseattn.inference.segments import TranslatedSegment
 from phraseattn.model.errors import InputError
-from tests.documents.translators import reversing, texts, translate
+from tests.documents.translators import hostile, reversing, texts, translate
 
 CUE = "1\n00:00:01,000 --> 00:00:02,000\n"
 
@@ -58,3 +61,58 @@ def test_styling_follows_its_words_and_a_line_ends_with_its_tag():
 def test_text_without_times_is_refused(format):
     with pytest.raises(InputError, match="no line of times"):
         texts("Hello.\n", format)
+
+
+def test_a_line_of_spaces_does_not_end_a_webvtt_cue():
+    text = "WEBVTT\n\n00:01.000 --> 00:02.000\n \n<v\tTom>one\n \nname\n00:05.000 --> 00:06.000\ntwo\n \nNOTE a\n "
+    assert texts(text, "vtt") == ["one", "two"]
+
+
+def cues(*lines, step=1):
+    return "".join(
+        f"{number}\n00:00:{number * step:02},000 --> 00:00:{number * step:02},900\n{line}\n\n"
+        for number, line in enumerate(lines, 1)
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "join_lines", "expected"),
+    [
+        (cues("We take", "care of it.", "Yes."), None, ["We take care of it.", "Yes."]),
+        (cues("We live in", "Rome, and", "I like it."), None, ["We live in Rome, and I like it."]),
+        (cues("<i>We take...</i>", "<i>...care.</i>"), None, ["We take care."]),
+        (cues("- No.\n- We take", "care."), None, ["No.", "We take care."]),
+        (cues("Part one", "It is night."), None, ["Part one", "It is night."]),
+        (cues("<i>We take</i>", "care."), None, ["We take", "care."]),
+        (cues("We take", "care.", step=5), None, ["We take", "care."]),
+        (cues("we take", "care"), None, ["we take", "care"]),
+        (cues("we take", "Care"), True, ["we take Care"]),
+        (cues("We take", "care."), False, ["We take", "care."]),
+    ],
+)
+def test_a_sentence_runs_over_cues_where_that_is_clear(text, join_lines, expected):
+    assert [it.text for it in formats.parse(text, "srt", "vi", join_lines=join_lines).segments] == expected
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("một hai ba bốn năm sáu.", ["một hai\nba bốn", "năm sáu."]),
+        ("một hai.", ["một", "hai."]),
+        ("Không.", ["Không.", "Không."]),
+        ("我们要照顾。", ["我们\n要照", "顾。"]),
+    ],
+)
+def test_every_cue_gets_its_share_of_the_sentence(answer, expected):
+    written = translate(
+        cues("<i>We will\ntake good</i>", "<i>care too.</i>"), "srt", lambda _: TranslatedSegment(answer)
+    )
+    assert written == cues(*(f"<i>{line}</i>" for line in expected))
+
+
+def test_no_tag_reaches_over_two_cues_and_no_cue_is_empty():
+    text = cues("We <b>will take</b>\nvery good", "care of <i>all the</i> dogs", "and cats.")
+    for seed in range(100):
+        written = [cue.split("\n", 2) for cue in translate(text, "srt", hostile(seed)).strip().split("\n\n")]
+        assert [cue[0] for cue in written] == ["1", "2", "3"]
+        assert all(re.fullmatch(r"(?:[^<]|<([bi])>[^<]*</\1>)+", cue[2]) for cue in written)

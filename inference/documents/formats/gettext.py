@@ -65,7 +65,7 @@ def _is_empty(text: str, span: Span) -> bool:
 def _fill(catalogue: Catalogue, entry: RawEntry, plurals: _Plurals, old: RawEntry | None) -> None:
     """A msgstr that is to be translated becomes a copy of its msgid, in which the units are translated."""
     text, key, fixed = catalogue.source, _key(catalogue.source, entry), catalogue.options.format.fixed
-    messages = [decode(text, span, frozenset(entry.flags)) for span in entry.ids]
+    messages = [decode(text, span, frozenset({*entry.flags, "gettext"})) for span in entry.ids]
     written = [text[slice(*span)] for span in entry.translations]
     own = {
         form: Existing(decode(text, span).text, written[form], "fuzzy" in entry.flags)
@@ -200,9 +200,7 @@ def _fit_header(catalogue: Catalogue, fields: str, plurals: _Plurals) -> str:
     wanted = {"Content-Type": "text/plain; charset=UTF-8"} if "charset=utf-8" not in fields.lower() else {}
     if stated != target:
         wanted["Language"] = target
-    if stated not in ("", "en", target):
-        message = f"The catalogue was for {stated!r} and is now for {target!r}; its translations were kept."
-        catalogue.warnings.append(("catalogue_language", message))
+    catalogue.warn_of_language(stated)
     if _read_rule(fields) != plurals:
         wanted["Plural-Forms"] = plurals.field
     if not wanted:

@@ -25,6 +25,9 @@ _BOUNDARIES = _BLOCKS | _names("""audio base body button canvas caption col colg
 _VOID = _names("area base br col embed frame hr img input link meta param source track wbr")
 _UNSEEN = _names("iframe noembed noframes plaintext script style")
 _VERBATIM = _names("code kbd listing math pre rp rt samp sub sup svg textarea tt var xmp")
+# Icon fonts draw a word as a picture. These are their elements, and how their classes begin.
+_ICON_ELEMENTS = _names("mat-icon md-icon mwc-icon mdui-icon v-icon q-icon")
+_ICON_CLASSES = ("material-icons", "material-symbols", "google-symbols", "ss-icon")
 _STYLING = _names("abbr b big cite del dfn em font i ins mark q s small span strike strong u")
 # For a start tag: the open elements that it ends, and those beyond which it does not look.
 _CELLS, _LISTS = _names("td th"), _names("ul ol dl menu table")
@@ -86,11 +89,11 @@ def _escape_unquoted(text: str) -> str:
     return re.sub(r"[\s=`]", lambda unsafe: f"&#{ord(unsafe[0])};", html.escape(text))
 
 
-def _escape_double_quoted(text: str) -> str:
+def escape_double_quoted(text: str) -> str:
     return escape_text(text).replace('"', "&quot;")
 
 
-_ESCAPES: dict[int, Escape] = {2: _escape_double_quoted, 3: html.escape, 4: _escape_unquoted}
+_ESCAPES: dict[int, Escape] = {2: escape_double_quoted, 3: html.escape, 4: _escape_unquoted}
 """By the group of _ATTRIBUTE that holds the value."""
 
 
@@ -99,14 +102,15 @@ class HtmlReader:
 
     def __init__(self, template: Template) -> None:
         self.template = template
-        self._open: list[tuple[str, bool]] = []
+        self._open: list[tuple[str, Role]] = []
+        """Each element's name, and the role of the text in it."""
         self._counts: Counter[str] = Counter()
         self._policy = template.options.format.policy
         self._boundaries = _BOUNDARIES - self._policy.inline | self._policy.splitting
 
     @property
     def translating(self) -> bool:
-        return self._open[-1][1] if self._open else True
+        return not self._open or self._open[-1][1] is Role.TEXT
 
     @property
     def depth(self) -> int:
@@ -134,8 +138,7 @@ class HtmlReader:
             if event == "text" and self.translating:
                 yield from read_text(text, start, end)
             elif event == "text":
-                role = Role.ORNAMENT if self._counts["svg"] else Role.ATOM
-                yield Token(Role.POINT if self._open[-1][0] in _UNSEEN else role, start, end)
+                yield Token(self._open[-1][1], start, end)
             elif event == "other":
                 yield Token(Role.ATOM if text.startswith(("<?", "<![C"), start) else Role.POINT, start, end)
             elif event == "unfinished":
@@ -169,7 +172,8 @@ class HtmlReader:
         ]
         values = {item[1].lower(): item[item.lastindex or 0].lower() for item in reversed(found)}
         translating = self.translating or values.get("translate") in ("yes", "")
-        is_marked = values.get("translate") == "no" or "notranslate" in values.get("class", "").split()
+        classes = values.get("class", "").split()
+        is_marked = values.get("translate") == "no" or "notranslate" in classes
         if is_marked or name in self._policy.ignored:
             translating = False
         for item in found:
@@ -177,8 +181,12 @@ class HtmlReader:
                 value = item.lastindex or 0
                 add(read_text(text, *item.span(value)), _ESCAPES[value])
         if not is_empty:
-            is_verbatim = name in _UNSEEN or (name in _VERBATIM and values.get("translate") != "yes")
-            self._open.append((name, translating and not is_verbatim))
+            is_verbatim = name in _VERBATIM and values.get("translate") != "yes"
+            role = Role.TEXT if translating and not is_verbatim else Role.ATOM
+            is_icon = name in _ICON_ELEMENTS or any(it.startswith(_ICON_CLASSES) for it in classes)
+            if is_icon or (role is Role.ATOM and (name == "svg" or self._counts["svg"])):
+                role = Role.ORNAMENT
+            self._open.append((name, Role.POINT if name in _UNSEEN else role))
             self._counts[name] += 1
             self.template.options.check_nesting(len(self._open))
 

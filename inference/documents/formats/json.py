@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from phraseattn.inference.documents import Options
@@ -19,6 +20,7 @@ _NOT_STRICT = re.compile(rf"{_STRING}|({_COMMENT}|\ufeff)", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*[\]}}])", re.DOTALL)
 _ESCAPE = re.compile(rf"{UNICODE_ESCAPE}|\\.")
 _NOTE_KEY = re.compile(r"@|//|\$(?:schema|comment|id|ref)$|_.{0,80}comment", re.IGNORECASE)
+_COUNT = re.compile(r"\{[ .]*count\b|%count%", re.IGNORECASE)
 _DESCRIPTOR_KEYS = ("defaultMessage", "message")
 
 
@@ -52,27 +54,41 @@ def parse(text: str, options: Options) -> Catalogue:
             key = read_string(text, name).text
         children = [child for child in node.children if not _NOTE_KEY.match(child.key)]
         stack += [(join_keys(key, child.key), child, depth + 1) for child in reversed(children)]
-        _add_plurals(catalogue, key, children)
+        add_plurals(catalogue, key, children, _read_value, _separator)
     return catalogue.finish()
 
 
-def _add_plurals(catalogue: Catalogue, key: str, members: list[Node]) -> None:
+def add_plurals(
+    catalogue: Catalogue,
+    key: str,
+    members: list[Node],
+    read: Callable[[str, Node], Message | None],
+    separator: Callable[[Catalogue, Node], str],
+) -> None:
     """i18next names the forms `dog_one` and `dog_other`, and Rails `one` and `other` in an object."""
     text, names = catalogue.source, {member.key for member in members}
     for other in members:
         stem = other.key.removesuffix("other")
-        if stem == other.key or text[other.start] != '"' or (stem and not stem.endswith("_")):
+        if stem == other.key or (stem and not stem.endswith("_")) or not (message := read(text, other)):
             continue
         present = [name for name in CATEGORIES if stem + name in names]
-        message = read_string(text, other)
-        if "count" not in message.text and (len(present) < 2 or (not stem and len(names) > len(present))):
+        is_alone = len(present) < 2 or (not stem and len(names) > len(present))
+        before, found, after = text[other.key_start : other.start].rpartition("other")
+        if (is_alone and not _COUNT.search(message.text)) or not found or "&" in after:  # YAML's anchor
             continue
         stem_key = join_keys(key, stem)
         for name, count in catalogue.missing_forms(f"{stem_key}\0", present, "_ordinal_" in stem).items():
             if pieces := catalogue.fill(stem_key + name, message, count=count):
-                between = text[other.key_start : other.start].rpartition('"')[2]
-                member = [spell(stem + name) + between, *pieces, "," + catalogue.indentation(other.key_start)]
+                member = [before + name + after, *pieces, separator(catalogue, other)]
                 catalogue.edits.append(((other.key_start, other.key_start), member))
+
+
+def _read_value(text: str, node: Node) -> Message | None:
+    return read_string(text, node) if text.startswith('"', node.start) else None
+
+
+def _separator(catalogue: Catalogue, member: Node) -> str:
+    return "," + catalogue.indentation(member.key_start)
 
 
 def read_tree(text: str, options: Options) -> Node:

@@ -3,26 +3,30 @@
 import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token as Node
 
-from phraseattn.inference.documents.formats.html import HtmlReader
+from phraseattn.inference.documents.formats.html import HtmlReader, escape_double_quoted, read_text
+from phraseattn.inference.documents.formats.markdown_blocks import EXPRESSION, JSX_TAG
 from phraseattn.inference.documents.tokens import Escape, Role, Token, named_role, relocate, scan
-from phraseattn.inference.documents.units import settle
+from phraseattn.inference.documents.units import pair, settle
 
 Rule = Callable[[StateInline, bool], bool]
 
 _MATHS_OR_TEMPLATE = re.compile(
     r"\$\$[^$]+\$\$|\$(?![\s\d])[^$\n`]+(?<!\s)\$(?!\d)|\{\{[^{}]*\}\}\}?|\{%[^{}]*%\}"
-    r"|\]\([^()\[\n{]*\{[{%][^()\[\n]*\)"
+    r"|\]\([^()\[\n{]*\{[{%][^()\[\n]*\)|\\\{#[^{}]*\}"
 )
+# Plain HTML is left to its own reader, which knows what <code> and the like mean.
+_IN_MDX = re.compile(rf"{EXPRESSION}|(?=</?[A-Z>]|<[^<>{{]*+\{{){JSX_TAG}|{_MATHS_OR_TEMPLATE.pattern}")
+_JSX_PROSE = re.compile(r'\s(?:title|label|alt|description|caption|summary)="([^"]*)"')
+_NEW_SENTENCE = re.compile(r"""(?<![^\s(])[^\W\d_]{2,}[.!?]["”’)]?\Z""")
 # What CommonMark reads as text, and common extensions do not.
 _IN_TEXT = re.compile(
-    r"(?P<boundary>^\[(?:[ xX]|![A-Za-z]+)\](?=\s)|^\[\^[^\s\[\]]+\]:|^(?::::|!!!|\?\?\?).*|^: "
-    r"|\{[:#.][^{}\n]*\}$|^\|.*)"
+    r"(?P<boundary>^\[(?:[ xX]|![A-Za-z]+)\](?=\s)|\{ ?[:#.][^{}\n]*\}$|^\|.*)"
     r"|(?P<point>(?<!\s)\[\^[^\s\[\]]+\])"
     r"|(?P<atom>\b(?:https?://|www\.)[^\s<>]*[^\s<>.,;:!?'\")\]]|\[\[[^\[\]\n]*\]\]"
     r"|(?<![\w:]):[a-z0-9_+-]+:(?![\w:])|(?<![\w*])(?:[*_]{1,2}[\w.]+|\w+\*+)(?![\w*])|\[(?![a-z]+\])[^\s\[\]]*\](?![\[(]))"
@@ -34,16 +38,15 @@ _UNSAFE = re.compile(
     r"|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])"
     r"|~(?=~|\Z)|\A~(?!\d)|(?<= )#(?=#*\s*\Z)"
 )
-_UNSAFE_AT_START = re.compile(r"\A(?:(?=>|[-+#=*]+(?:\s|\Z))|\d+(?=[.)](?:\s|\Z)))")
+_UNSAFE_AT_START = re.compile(r"\A(?:(?=>|[-+#=*:]+(?:\s|\Z)|:::|!!!|\?\?\?|///)|\d+(?=[.)](?:\s|\Z)))")
 
 
-SEPARATORS = dict.fromkeys(["``", "![", "](", "]["], "<!---->")
-
-
-def _escape(text: str, pipes: bool) -> str:
+def _escape(text: str, others: tuple[tuple[str, str], ...]) -> str:
     """Escapes only what could be read as markup, counting on nothing beyond either end of the text."""
     text = _UNSAFE.sub(r"\\\g<0>", text)
-    return text.replace("|", "&#124;") if pipes else text
+    for character, escaped in others:
+        text = text.replace(character, escaped)
+    return text
 
 
 def _escape_line_start(text: str) -> str:
@@ -54,13 +57,28 @@ class InlineReader:
     def __init__(self, html: HtmlReader, references: dict[str, Any]) -> None:
         self._html = html
         self._references = references
+        self._options = html.template.options
+        self._is_mdx = self._options.format.name == "mdx"
+        comment = "{/**/}" if self._is_mdx else "<!---->"
+        html.template.separators = dict.fromkeys(["``", "![", "](", "]["], comment)
 
-    def add(self, content: str, offsets: Sequence[int], is_paragraph: bool) -> None:
-        nodes = _parser().inline.parse(content, _parser(), self._references, [])
+    def add(self, content: str, offsets: Sequence[int], place: Literal["paragraph", "cell", "title"]) -> str:
+        """Returns the words, as a reader sees them."""
+        parser, is_paragraph = _parser(self._is_mdx), place == "paragraph"
+        nodes = parser.inline.parse(content, parser, self._references, [])
         depth = self._html.depth
-        escape = functools.partial(_escape, pipes=not is_paragraph or "|" not in content)
+        others = [("|", "&#124;")] * (not is_paragraph or "|" not in content)
+        others += [('"', "”")] * (place == "title")
+        others += [("\\<", "<"), ("<", "&lt;"), ("{", "\\{"), ("}", "\\}")] * self._is_mdx
+        escape = functools.partial(_escape, others=tuple(others))
         self._add(nodes, content, offsets, escape, _escape_line_start if is_paragraph else None)
         self._html.close_down_to(depth)
+        return "".join(node.content for node in nodes if node.type.startswith(("text", "code")))
+
+    def add_attributes(self, jsx: str, offsets: Sequence[int]) -> None:
+        for attribute in _JSX_PROSE.finditer(jsx):
+            tokens = relocate(read_text(jsx, *attribute.span(1)), offsets)
+            self._html.template.add(tokens, escape_double_quoted)
 
     def _add(
         self,
@@ -70,8 +88,22 @@ class InlineReader:
         escape: Escape,
         opening: Escape | None = None,
     ) -> None:
-        tokens = settle(list(self._tokens(nodes, content, offsets, escape)))
+        tokens = list(self._tokens(nodes, content, offsets, escape))
+        self._keep_lines(tokens)
+        # In MDX, a tag without a partner belongs to an element around the paragraph.
+        tokens = settle(tokens, Role.BOUNDARY if self._is_mdx else Role.ORDERED)
         self._html.template.add(tokens, escape, opening)
+
+    def _keep_lines(self, tokens: list[Token]) -> None:
+        """A sentence that began on a line of its own does so again."""
+        closings, free_from = pair(tokens), 0
+        for index, token in enumerate(tokens[1:-1], 1):
+            free_from = max(free_from, closings.get(index - 1, 0))
+            if token.role is Role.WRAP and index >= free_from:
+                ending = _NEW_SENTENCE.search(tokens[index - 1].text[-40:])
+                is_new = ending and ending[0].islower() and not tokens[index + 1].text[:1].islower()
+                if is_new or self._options.join_lines is False:
+                    token.role = Role.BOUNDARY
 
     def _tokens(
         self, nodes: Sequence[Node], content: str, offsets: Sequence[int], escape: Escape
@@ -92,6 +124,8 @@ class InlineReader:
                 continue
             if node.type == "image" and not _shortcut_label(node, content) and self._html.translating:
                 self._add(node.children or [], node.content, offsets[start + 2 : end], escape)
+            if node.type == "verbatim" and content[start] == "<":
+                self.add_attributes(content[start:end], offsets[start : end + 1])
             yield from relocate([_token(node, content, start, end)], offsets)
         yield from relocate(self._text(content, position, len(content)), offsets)
 
@@ -115,7 +149,10 @@ def _token(node: Node, content: str, start: int, end: int) -> Token:
         return Token(role, start, end, node.markup, spare=spare)
     if node.type == "verbatim" and content[start] == "]":  # a link whose target is a template
         return Token(Role.CLOSE, start, end)
-    if node.type == "hardbreak" or content.startswith(("{%", "$$"), start):
+    if node.type == "verbatim" and (tag := re.match(r"<(/?)([\w.:-]*)", content[start:end])):
+        role = Role.ORNAMENT if content[end - 2] == "/" and tag[2] else Role.CLOSE if tag[1] else Role.OPEN
+        return Token(role, start, end, tag[2].lower(), standalone=True)
+    if node.type == "hardbreak" or content.startswith(("{%", "$$", "{#", "\\{#", "{/*"), start):
         return Token(Role.BOUNDARY, start, end)
     return Token(Role.ORNAMENT if node.type == "image" else Role.ATOM, start, end)
 
@@ -126,11 +163,12 @@ def _shortcut_label(node: Node, content: str) -> str | None:
 
 
 @functools.cache
-def _parser() -> MarkdownIt:
+def _parser(is_mdx: bool) -> MarkdownIt:
     parser = MarkdownIt("commonmark").enable("strikethrough").disable("fragments_join")
-    parser.inline.ruler.before("escape", "verbatim", _verbatim)
+    verbatim = functools.partial(_verbatim, _IN_MDX if is_mdx else _MATHS_OR_TEMPLATE)
+    parser.inline.ruler.before("escape", "verbatim", verbatim)
     rules: dict[str, Rule] = {
-        "verbatim": _verbatim,
+        "verbatim": verbatim,
         "newline": rules_inline.newline,
         "escape": rules_inline.escape,
         "backticks": rules_inline.backtick,
@@ -147,8 +185,8 @@ def _parser() -> MarkdownIt:
     return parser
 
 
-def _verbatim(state: StateInline, silent: bool) -> bool:
-    if not (match := _MATHS_OR_TEMPLATE.match(state.src, state.pos, state.posMax)):
+def _verbatim(pattern: re.Pattern[str], state: StateInline, silent: bool) -> bool:
+    if not (match := pattern.match(state.src, state.pos, state.posMax)):
         return False
     if not silent:
         state.push("verbatim", "", 0)

@@ -27,7 +27,7 @@ _MARKUP = re.compile(
     r"|(?P<instruction><\?.*?>)|(?P<unfinished><[!?].*)",
     re.DOTALL,
 )
-_ATTRIBUTE = re.compile(r"""\s([^\s=]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
+ATTRIBUTE = re.compile(r"""\s([^\s=]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -48,7 +48,7 @@ class Element:
         return next((child for child in self.children if child.name == name), None)
 
     def attributes(self, source: str) -> dict[str, str]:
-        found = _ATTRIBUTE.finditer(source, self.start, self.inner_start)
+        found = ATTRIBUTE.finditer(source, self.start, self.inner_start)
         return {item[1]: unescape(item[2] or item[3] or "") for item in found}
 
     def content(self) -> Iterator["Element | Span"]:

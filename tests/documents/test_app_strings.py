@@ -1,0 +1,274 @@
+"""The string files of Android, Apple, Java and Rails, and XLIFF, each read back by another parser."""
+
+import json
+import pickle
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+
+import javaproperties
+import openstep_plist
+import pytest
+import yaml
+from lxml import etree
+
+from phraseattn.inference import documents as formats
+from phraseattn.inference.segments import TranslatedSegment
+from phraseattn.model.errors import InputError
+from tests.documents.translators import hostile, identity, reversing, texts, translate
+
+# Each ~ is a word to translate.
+ANDROID = r"""<?xml version="1.0" encoding="utf-8"?>
+<!DOCTYPE resources [<!ENTITY app "the">]>
+<resources xmlns:xliff="urn:oasis:names:tc:xliff:document:1.2">
+    <!-- the -->
+    <string name="name" translatable="false">the</string>
+    <string name="reference">@string/name</string>
+    <string name="empty"/>
+    <string name="escapes">~\'~ \"~\" &amp; &app;\n~ %1$s, %2$d%%</string>
+    <string name="quoted">" ~  ~ "</string>
+    <string name="styled">~ <b>~ <i>~</i></b> <xliff:g id="a">the %s</xliff:g>
+        ~ &lt;u>~&lt;/u></string>
+    <string name="html"><![CDATA[~ <a href=\"/the\">~</a>]]></string>
+    <string-array name="sizes"><item>~</item><item>@string/name</item></string-array>
+    <string-array name="size_values"><item>the</item></string-array>
+    <plurals name="dogs">
+        <item quantity="one">%d ~</item>
+        <item quantity="other">%d ~ ~</item>
+    </plurals>
+    <color name="red">#ff0000</color>
+</resources>
+"""
+STRINGS = r"""/* the "a" = "b"; */
+"the key" = "~ \"%@\" ~ %2$lld\n~"; // the
+bare = ~;
+"alone";
+"lines" = "~
+~ %#@count@";
+"""
+PROPERTIES = r"""# the \
+! the
+the\ key\:a = ~ {0}, ~''~ {1,number,#.##}
+b ~ \
+    ~\n~
+c:~ {0,choice,0#~|1<{0} ~}
+empty=
+"""
+YAML = r"""# the
+vi:
+  plain: ~ %{name} ~  # the
+  wrapped: ~ ~
+    ~
+  single: '~''~'
+  double: "~ \"~\"\n~"
+  literal: |
+    ~
+      ~
+  folded: &name >-
+    ~
+    ~
+
+    ~
+  alias: *name
+  flow: [~, {the: ~}]
+  others: [1, yes, null, 2001-02-03, !!binary dGhl]
+  symbol: :the
+  dogs:
+    one: ~
+    other: "%{count} ~"
+"""
+XLIFF = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">
+<file original="a" source-language="en" datatype="html"><body>
+  <trans-unit id="a">
+    <source>dog <g id="1">cat</g> <x id="2"/> <bpt id="3">&lt;b></bpt>hen<ept id="3">&lt;/b></ept></source>
+    <note>the</note>
+  </trans-unit>
+  <trans-unit id="b"><source>dog</source><target state="final">chó</target></trans-unit>
+  <trans-unit id="c"><source>dog</source><target state="new">dog</target></trans-unit>
+  <group translate="no"><trans-unit id="d"><source>dog</source></trans-unit></group>
+</body></file></xliff>"""
+XLIFF_2 = """<xliff version="2.0" srcLang="en" xmlns="urn:oasis:names:tc:xliff:document:2.0"><file id="f">
+  <unit id="a"><segment state="initial">
+    <source>dog <pc id="1">cat</pc> <ph id="2"/> <mrk id="3" translate="no">the</mrk></source>
+  </segment><ignorable><source> </source></ignorable><segment><source>hen</source></segment></unit>
+  <unit id="b" translate="no"><segment><source>dog</source></segment></unit>
+</file></xliff>"""
+
+
+def unit(value, state="translated"):
+    return {"stringUnit": {"state": state, "value": value}}
+
+
+def plural(**forms):
+    return {"variations": {"plural": {name: unit(value) for name, value in forms.items()}}}
+
+
+def xcstrings(**strings):
+    """As Xcode lays the file out."""
+    data = {"sourceLanguage": "en", "strings": strings, "version": "1.0"}
+    return json.dumps(data, indent=2, separators=(",", " : "), ensure_ascii=False, sort_keys=True)
+
+
+XCSTRINGS = {
+    "dog %@": {"comment": "the"},
+    "a": {"localizations": {"en": plural(one="%lld dog", other="%lld dogs"), "zh": unit("狗")}},
+    "b": {"localizations": {"en": unit("cat"), "ru": unit("кот", "needs_review")}},
+    "c": {"shouldTranslate": False},
+    "d": {
+        "localizations": {
+            "en": unit("see %#@n@") | {"substitutions": {"n": {"argNum": 1, **plural(other="%arg hens")}}}
+        }
+    },
+}
+
+
+def skeleton(value):
+    """Of a string, only its placeholders."""
+    if isinstance(value, dict):
+        return {key: skeleton(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return list(map(skeleton, value))
+    return (
+        sorted(re.findall(r"%\d\$\w+?[sd]|%@|%#@\w+@|\{[\d,a-z]+", value))
+        if isinstance(value, str)
+        else value
+    )
+
+
+def elements(text):
+    found = etree.fromstring(text.encode()).iter(etree.Element)
+    return sorted((element.tag, sorted(element.attrib.items())) for element in found)
+
+
+READERS = {
+    "android": (ANDROID, elements),
+    "strings": (STRINGS, lambda text: skeleton(openstep_plist.loads(text))),
+    "properties": (PROPERTIES, lambda text: skeleton(javaproperties.loads(text))),
+    "yaml": (YAML, lambda text: skeleton(yaml.load(text, yaml.SafeLoader))),
+    "xliff": (XLIFF, elements),
+    "xcstrings": (xcstrings(**XCSTRINGS), lambda text: skeleton(json.loads(text))),
+}
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("format", ["android", "strings", "properties", "yaml"])
+def test_only_the_words_change(format, line_end):
+    text = "\ufeff" + READERS[format][0].replace("\n", line_end).replace("the", "thé 😀", 1)
+    assert translate(text.replace("~", "dog"), format, identity) == text.replace("~", "dog")
+    expected = text.replace("~", "DOG").replace("bare = DOG", 'bare = "DOG"')
+    assert translate(text.replace("~", "dog"), format) == expected
+
+
+@pytest.mark.parametrize("format", READERS)
+def test_keys_and_placeholders_survive_a_hostile_translator(format):
+    text, read = READERS[format][0].replace("~", "dog"), READERS[format][1]
+    document = pickle.loads(pickle.dumps(formats.parse(text, format, "vi")))
+    expected = read(translate(text, format, identity))
+    for seed in range(30):
+        assert read(document.render(list(map(hostile(seed), document.segments))).text) == expected, seed
+
+
+@pytest.mark.parametrize("answer", ["no", "12", "- a: b #c", "@a 'b' \"c\" \\d", "= é 😀, <3 &"])
+def test_what_the_model_writes_is_what_the_program_reads(answer):
+    def written(text, format):
+        return translate(text, format, lambda _: TranslatedSegment(answer))
+
+    styles = "- a\n- 'a'\n- \"a\"\n- |-\n  a\n- >-\n  a\n- [a]"
+    assert yaml.safe_load(written(styles, "yaml")) == [answer] * 5 + [[answer]]
+    assert javaproperties.loads(written("a b", "properties").encode().decode("latin-1")) == {"a": answer}
+    assert openstep_plist.loads(written('a = "b";', "strings")) == {"a": answer}
+
+
+@pytest.mark.skipif(not shutil.which("aapt2"), reason="needs aapt2, from the Debian package aapt")
+def test_aapt2_compiles_the_result(tmp_path):
+    def compiled(translator):
+        (tmp_path / "values").mkdir(exist_ok=True)
+        (tmp_path / "values/a.xml").write_text(translate(text, "android", translator, "ru"), "utf-8")
+        command = "aapt2 compile values/a.xml -o . && aapt2 dump apc values_a.arsc.flat"
+        done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    text = ANDROID.replace("~", "dog")
+    for seed in range(10):
+        assert re.findall(r"(one|few|many|other)=", compiled(hostile(seed))) == [
+            "one",
+            "few",
+            "many",
+            "other",
+        ]
+    answer = "@a 'b' \"c\" \\ & 5% or 6% d"
+    assert f'["{answer}", @string/name]' in compiled(lambda _: TranslatedSegment(answer))
+
+
+def test_properties_that_are_read_as_utf_8_get_no_escapes():
+    assert translate("# é\na=b", "properties", lambda _: TranslatedSegment("chó")) == "# é\na=chó"
+
+
+def test_rails_gets_the_target_as_its_root_and_its_plural_forms():
+    text = "en-GB:\n  a:\n    other: '%{count} dog'\n  b: {one: cat, other: cat}\n"
+    forms = ["one", "few", "many", "other"]
+    assert yaml.safe_load(translate(text, "yaml", target="ru")) == {
+        "ru": {"a": dict.fromkeys(forms, "%{count} DOG"), "b": dict.fromkeys(forms, "CAT")}
+    }
+    assert list(yaml.safe_load(translate(text, "yaml", target="no"))) == ["no"]
+
+
+def test_a_string_catalogue_gains_a_language_and_keeps_the_rest():
+    def russian(form):
+        return plural(**dict.fromkeys(["one", "few", "many", "other"], form))
+
+    expected = json.loads(json.dumps(XCSTRINGS))
+    expected["dog %@"]["localizations"] = {"ru": unit("DOG %@")}
+    expected["a"]["localizations"]["ru"] = russian("%lld DOGS")
+    expected["a"]["localizations"]["ru"]["variations"]["plural"]["one"] = unit("%lld DOG")
+    substitutions = {"n": {"argNum": 1, **russian("%arg HENS")}}
+    expected["d"]["localizations"]["ru"] = unit("SEE %#@n@") | {"substitutions": substitutions}
+    written = translate(xcstrings(**XCSTRINGS), "xcstrings", target="ru")
+    assert written == xcstrings(**expected)
+    assert translate(written, "xcstrings", hostile(0), "ru") == written
+
+
+def test_xliff_1_gets_targets_with_the_same_codes():
+    target = (
+        '<target state="translated"><bpt id="3">&lt;b></bpt>HEN<ept id="3">&lt;/b></ept> '
+        '<x id="2"/> <g id="1">CAT</g> DOG</target>'
+    )
+    expected = (
+        XLIFF.replace("    <note>", f"    {target}\n    <note>")
+        .replace('"new">dog', '"translated">DOG')
+        .replace('"html"', '"html" target-language="vi"')
+    )
+    assert translate(XLIFF, "xliff", reversing) == expected
+    assert translate(expected, "xliff", hostile(0)) == expected
+
+
+def test_xliff_2_gets_targets_with_the_same_codes():
+    written = translate(XLIFF_2, "xliff")
+    root = etree.fromstring(written)
+    assert root.get("trgLang") == "vi"
+    assert [segment.get("state") for segment in root.iter("{*}segment")] == ["translated", "translated", None]
+    assert re.findall("<target>(.*?)</target>", written) == [
+        'DOG <pc id="1">CAT</pc> <ph id="2"/> <mrk id="3" translate="no">the</mrk>',
+        "HEN",
+    ]
+    reviewed = written.replace('"translated"', '"final"')
+    assert translate(XLIFF_2, replace(formats.get_format("xliff"), previous=reviewed)) == reviewed
+
+
+@pytest.mark.parametrize(
+    ("text", "format", "cause"),
+    [
+        ("<resources>\n<string>a & b</string></resources>", "android", "line 2"),
+        ("<manifest/>", "android", "format xml"),
+        ('"a" = "b";\n"c" = "d"', "strings", "line 2"),
+        ("a: b\nc: d: e", "yaml", "line 2"),
+        ("[" * 300, "yaml", "nested"),
+        ("<a/>", "xliff", "not XLIFF"),
+        ("{}", "xcstrings", "sourceLanguage"),
+    ],
+)
+def test_a_broken_file_is_refused_with_its_cause(text, format, cause):
+    with pytest.raises(InputError, match=cause):
+        texts(text, format)
