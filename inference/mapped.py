@@ -1,5 +1,6 @@
 """Text that remembers, through any number of edits, where each character came from."""
 
+import bisect
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,10 @@ class Mapped:
 
     def origin(self, start: int, end: int) -> Span:
         return self.origins[start], self.origins[end]
+
+    def place(self, span: Span) -> Span:
+        """Where a stretch of the original is now."""
+        return bisect.bisect_left(self.origins, span[0]), bisect.bisect_left(self.origins, span[1])
 
     def slice(self, start: int, end: int) -> "Mapped":
         return Mapped(self.text[start:end], self.origins[start : end + 1])

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 WARNINGS = {
     "sentence_split": "A sentence was too much for the model at once, and was translated in parts",
     "span_repaired": "The model lost or moved protected text, so its sentence was translated in parts",
-    "number_repaired": "The model changed a number, so the sentence was translated again with it held fixed",
+    "number_repaired": "The model changed a number, so the sentence was translated again",
+    "negation_lost": "The model may have left out a negation, so check the translation",
     "loop_stopped": "The model repeated itself, and the repetition was removed",
     "invention_removed": "The model added a stage direction, which was removed",
     "doubtful": "The model may have left something out or added something, so check the translation",

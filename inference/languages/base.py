@@ -1,12 +1,18 @@
 """What the text stage knows about a language. The defaults come from Unicode's CLDR, through Babel."""
 
 import functools
+import re
+import string
+import unicodedata
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from phraseattn.inference.languages.quantities.grammar import Grammar
 from phraseattn.inference.mapped import Mapped
 
 if TYPE_CHECKING:
+    from babel import Locale
+
     from phraseattn.inference.tokenizer import Tokenizer
 
 Name = tuple[int, int, str | None]
@@ -14,11 +20,23 @@ Name = tuple[int, int, str | None]
 
 UNSPACED_LETTERS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 """For a character class: the scripts that put no space between words."""
+_PUNCTUATION_AS_SPACES = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_ACCENTS = re.compile(r"[\u0300-\u036f]")
 _UNSPACED_SCRIPTS = ("Hans", "Hant", "Jpan", "Thai", "Laoo", "Khmr", "Mymr")
 
 
 def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+@functools.lru_cache(4)
+def words_in(text: str) -> frozenset[str]:
+    """In lower case. It is several times as quick as a pattern, and knows only ASCII's punctuation."""
+    return frozenset(text.lower().encode().translate(_PUNCTUATION_AS_SPACES).decode().split())
+
+
+def without_accents(text: str) -> str:
+    return _ACCENTS.sub("", unicodedata.normalize("NFD", text)).replace("Đ", "D").replace("đ", "d")
 
 
 class Profile:
@@ -52,11 +70,29 @@ class Profile:
     """Words before which a number is an amount, whatever stands before it."""
     function_words: frozenset[str] = frozenset()
     """Words before which a number counts nothing."""
-    small_numbers = ""
-    """From zero up, a pattern for the words that may stand for each number."""
-    number_words = ""
-    """A pattern for the words that a translation may rightly give in digits."""
-    one_is_article = False
+    grammar_class = Grammar
+    negation = ""
+    """A pattern for a sure negation. This one and the next are matched in lower case."""
+    implied_negation = ""
+    """A pattern for all that may translate a negation."""
+    negation_cues: frozenset[str] = frozenset()
+    """Each negation has one of these words, in which an apostrophe counts as a space."""
+    plainer_negations: tuple[tuple[str, str], ...] = ()
+    """Patterns for negations that models miss, each with a plainer wording."""
+    or_words: tuple[str, ...] = ()
+    per_words: tuple[str, ...] = ()
+    """What may translate the slash of `yes/no`, and of `$5/day`. The first of each is the plainest."""
+    pairs: frozenset[str] = frozenset()
+    """Words with a slash that one word may translate."""
+    greeting = "(?!)"
+    """A pattern for what stands before the name of whom a message is for."""
+    personal_title = "(?!)"
+    forms_of_address: frozenset[str] = frozenset()
+    """Words that stand where a name could, as in `Dear Customer`."""
+    given_names: frozenset[str] = frozenset()
+    """Those that are also words, which models translate. They are listed with and without accents."""
+    keeps_foreign_names = False
+    """Whether it writes foreign names as they are, and gives a capital to whatever it has in their place."""
     stage_directions: frozenset[str] = frozenset()
     """Parts of what subtitles say of applause, laughter and music."""
 
@@ -66,21 +102,37 @@ class Profile:
     @functools.cached_property
     def is_spaced(self) -> bool:
         """Whether it puts spaces between words."""
+        return not any(script in self._likely_tag for script in _UNSPACED_SCRIPTS)
+
+    @functools.cached_property
+    def is_latin(self) -> bool:
+        return "Latn" in self._likely_tag
+
+    @property
+    def _likely_tag(self) -> str:
         from babel.core import get_global
 
-        likely = get_global("likely_subtags").get(self.code, "")
-        return not any(script in likely for script in _UNSPACED_SCRIPTS)
+        return str(get_global("likely_subtags").get(self.code, ""))
+
+    @functools.cached_property
+    def locale(self) -> "Locale | None":
+        from babel import Locale, UnknownLocaleError
+
+        try:
+            return Locale.parse(self.code)
+        except (UnknownLocaleError, ValueError):
+            return None
 
     @functools.cached_property
     def separators(self) -> tuple[str, str] | None:
         """Of thousands and of decimals. Without them, numbers stay as they are written."""
-        from babel import Locale, UnknownLocaleError
+        symbols = self.locale.number_symbols.get("latn") if self.locale else None
+        return (symbols["group"], symbols["decimal"]) if symbols else None
 
-        try:
-            symbols = Locale.parse(self.code).number_symbols["latn"]
-        except (UnknownLocaleError, ValueError, KeyError):
-            return None
-        return symbols["group"], symbols["decimal"]
+    @functools.cached_property
+    def grammar(self) -> Grammar:
+        """How it writes quantities."""
+        return self.grammar_class(self)
 
     def plurals(self, term: str) -> list[str]:
         """How a glossary's term may be written in the plural."""

@@ -1,6 +1,7 @@
 """English."""
 
 from phraseattn.inference.languages.base import Profile, words
+from phraseattn.inference.languages.quantities.english import EnglishGrammar
 
 _NOT_PLURALS = words(
     "news goods means customs arms glasses manners savings earnings premises contents thanks regards "
@@ -44,18 +45,41 @@ class English(Profile):
     )
     magnitudes = words("million billion percent times")
     function_words = words("and or is was has will can does now adds supports requires")
-    small_numbers = (
-        "zero|no one|a|an|first|once|single|january two|second|twice|both|double|couple|february|monday "
-        "three|third|march|tuesday four|fourth|quarter|april|wednesday five|fifth|may|thursday "
-        "six|sixth|june|friday seven|seventh|july|saturday eight|eighth|august nine|ninth|september "
-        "ten|tenth|decade|october eleven|eleventh|november twelve|twelfth|dozen|december"
+    grammar_class = EnglishGrammar
+    negation = (
+        r"\b(?:(?<!\b(?:or|if|why) )not(?! (?:only|just|to mention|until|least|surprising|un\w+))|cannot|never"
+        r"|no(?! (?:matter|doubt|wonder|less|more than|later|sooner)\b)(?= \w)|neither|nobody|none|nothing(?! but)"
+        r"|(?<!\bwhy )\w+n't(?! (?:just|only|wait|help but|until)\b)(?! (?:it|you|he|she|we|they|that|there)\?))\b"
     )
-    number_words = (
-        r"(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twel|thir|fift|twent|fort|hundred"
-        r"|thousand|[mbt]r?illion|first|second|nin|once|twice|both|half|quarter|dozen|couple|pair|double|triple"
-        r"|single|decade|centur|millenni|noon|midnight|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-        r"|\w+day\b|an?\b|[ivx]{2,}\b)"
+    implied_negation = (
+        r"n't\b|less(?:ly|ness)?\b|\b(?:no|not|cannot|never|n(?:either|or|one|othing|obody|owhere)|without|yet"
+        r"|hardly|barely|scarcely|rarely|seldom|little|few|only|free|off|out of|instead|rather|regardless|whether"
+        r"|except|despite|against|beyond|far from|too|stop|stopped|bans?|banned|banning|barred|wrong|bad|poor)\b"
+        r"|\b(?:un(?!der|i[tvofq])|non|dis(?!c[ou][vs]|play|t[ar])|mis(?!sion)|fail|lack|refus|den[yi]|declin|reject"
+        r"|avoid|prevent|prohibit|forb[ia]d|ignor|absen|empty|exclu|restrict|block|skip|offline|anonym|illeg|illit|irre)"
+        r"|\bi[mn](?!ter|port|cid|divid|dust|form|stit|nov|cludi|creas|vest|tellig|itia|stant|put)\w+"
+        r"(?:bl[ey]|[ae]n(?:t|ce)|ate|ive|al|ct|id|te|ity)(?:ly)?\b"
     )
+    negation_cues = words("not t cannot never no neither nobody none nothing")
+    plainer_negations = (
+        (r"\b([Nn])either(?= of\b)", r"\1one"),
+        (r"\b([Nn])obody\b", r"\1o one"),
+        (r"\b([Dd]o|[Dd]oes|[Dd]id|is|are|was|were|has|have|had|[sc]h?ould|would|must)n't\b", r"\1 not"),
+    )
+    or_words = ("or", "and", "nor")
+    per_words = ("per", "a", "an", "each", "every", "daily", "weekly", "monthly", "yearly", "annually")
+    pairs = words("and/or he/she she/he his/her her/his him/her her/him s/he sir/madam")
+    greeting = (
+        r"\b(?:Hi|Hello|Hey|Dear|Good (?i:morning|afternoon|evening|night)|Thanks|Thank you|Goodbye|Bye|Sorry"
+        r"|[Rr]egards|Sincerely|Cheers),? "
+    )
+    forms_of_address = words(
+        "sir sirs madam customer customers client colleague colleagues team all everyone everybody guys folks "
+        "friend friends mom mum dad grandma grandpa aunt uncle teacher professor doctor president chairman "
+        "speaker secretary minister ambassador mayor manager support admin user subscriber guest applicant "
+        "valued hiring diary mr mrs ms miss dr prof world universe"
+    )
+    personal_title = r"\b(?:Mr|Mrs|Ms|Miss|Dr|Prof)\.? "
     stage_directions = words("applau laugh music cheer video audience")
 
     def plurals(self, term: str) -> list[str]:

@@ -7,7 +7,7 @@ class French(Profile):
     abbreviations = words("M. MM. Mme. Mlle. Dr. Pr.")
     negators = words("pas jamais aucun aucune rien sans ni")
     conjunctions = words("et mais ou parce")
-    small_numbers = "zéro un|une|premier deux trois quatre cinq six sept huit neuf dix onze douze"
+    implied_negation = r"\b(?:n'|(?:ne|non|ni|pas|sans|jamais|rien|aucune?|personne|peu)\b|in|im|dé)"
     stage_directions = words("rires musique")
 
 
@@ -15,10 +15,11 @@ class German(Profile):
     capitalises_nouns = True
     negators = words("nicht nie niemals nichts niemand ohne kein keine keinen keinem keiner")
     conjunctions = words("und aber oder weil dass")
-    small_numbers = "null ein|eine|einen|eins zwei drei vier fünf sechs sieben acht neun zehn elf zwölf"
+    implied_negation = r"\b(?:nicht|kein|nie|nein|nirgend|weder|ohne|kaum|un(?!d\b|s\b|ser|ter)|verbot)|los\b"
     stage_directions = words("beifall gelächter lachen musik")
 
 
 class Spanish(Profile):
     negators = words("no nunca nada nadie sin ni")
     conjunctions = words("y pero porque")
+    implied_negation = r"\b(?:(?:no|ni|nunca|jamás|nada|nadie|sin|tampoco|apenas)\b|ning|in|im|des|prohib)"

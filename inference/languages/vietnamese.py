@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 import regex
 
-from phraseattn.inference.languages.base import Name, Profile, words
+from phraseattn.inference.languages.base import Name, Profile, without_accents, words
 from phraseattn.inference.languages.english import English
+from phraseattn.inference.languages.quantities.vietnamese import VietnameseGrammar
 from phraseattn.inference.mapped import Mapped
 from phraseattn.inference.tokenizer import Tokenizer
 
@@ -39,6 +40,13 @@ _ACCENTED = r"(?=\p{L}*[^\P{Latin}\x00-\x7f])\p{Lu}\p{Ll}*\b"
 _PLAIN = rf"(?!(?:I|A|In|On|At|To|The|Hi|Oh|So|My|But|Can|Meet|See|Day|Tour|Trip)\b){_SYLLABLE}"
 _NAME_IN_ENGLISH = regex.compile(rf"\b(?:{_PLAIN} ){{0,2}}{_ACCENTED}(?: (?:{_ACCENTED}|{_PLAIN})){{0,3}}")
 
+_GIVEN_NAMES = """
+Bảo Bích Bình Châu Chi Cúc Cường Dung Dũng Duy Duyên Dương Đạt Đào Giang Hà Hải Hạnh Hằng Hiền Hiếu Hoa Hoà
+Hòa Hoài Hoàng Hồng Huệ Hùng Huy Huyền Hưng Hương Hường Khang Khánh Khoa Khôi Kiên Lan Lâm Liên Linh Loan Long
+Lộc Ly Mai Mạnh Minh Nam Ngân Nghĩa Ngọc Nguyên Nhân Nhi Nhung Oanh Phong Phú Phúc Phương Phượng Quang Quân
+Quyên Quỳnh Sơn Tài Tâm Thanh Thành Thảo Thắng Thịnh Thu Thuỷ Thủy Thuý Thúy Thư Tiến Toàn Trang Trâm Trí
+Trinh Tú Tuấn Tùng Tuyết Uyên Vân Vinh Vy Xuân Yến
+"""
 _PLACES = """
 An Giang, Bà Rịa, Bạc Liêu, Bắc Giang, Bắc Kạn, Bắc Ninh, Bến Tre, Biên Hoà, Bình Định, Bình Dương,
 Bình Phước, Bình Thuận, Buôn Ma Thuột, Cà Mau, Cần Thơ, Cao Bằng, Côn Đảo, Đà Lạt, Đà Nẵng, Đắk Lắk,
@@ -77,12 +85,34 @@ class Vietnamese(Profile):
     subjects = words("tôi chúng họ anh cô ông")
     labels = English.labels | words("bản mục điều chương hình bảng bước phần")
     magnitudes = words("triệu tỷ tỉ lần")
-    small_numbers = "không một|nhất|đầu hai ba bốn|tư năm sáu bảy tám chín mười"
-    number_words = (
-        r"(?:không|một|hai|ba|bốn|tư|năm|sáu|bảy|tám|chín|mười|mươi|chục|trăm|nghìn|ngàn|vạn|triệu|tỷ|tỉ"
-        r"|nhất|nửa|rưỡi|đôi|tá|thập|kỷ|kỉ|[ivx]{2,})\b"
+    grammar_class = VietnameseGrammar
+    negation = (
+        r"\b(?:(?<!\b(?:hàng|trên|số|bằng|hay|hoặc|phải|đúng|được|vùng|chân|hư|phòng|tay|là số) )(?:không|ko|chưa)"
+        r"(?= (?!(?:khí|gian|quân|phận|kích|lực|trung|tặc|chỉ|những|ngừng|dây|ít|lâu|trăm|phẩy|kém|thể thiếu"
+        r"|ạ|vậy|nhỉ|thế|hả|à|bạn|shop|anh|chị|em|và|hay|hoặc|thì)\b)\w)(?![^,.]*\b(?:sao|à|ư|hả)\?)"
+        r"|chẳng(?! (?:hạn|những|mấy chốc|qua|may|phải))|đừng|(?:^|(?<=^nghiêm |bị ))cấm(?= \w)(?! vận)"
+        r"|(?<![\d/.] ?|vitamin )k(?= (?:có|được|dc|đc|thể|biết|phải|nhận|thấy|hiểu|cần|muốn))"
+        r"|chả(?= (?:có|biết|hiểu|thấy|nhớ|ai|cần|thích))|đâu (?:có|phải)(?<!(?:ở|từ|đi) đâu \w+)"
+        r"|có(?<!(?:không|chưa|chẳng|ở)\b.*)(?: (?!ở|từ|đi |đến đ)\w+){1,3} đâu(?=[.!]|$)|có đến đâu(?=[.!]|$))\b"
     )
-    one_is_article = True
+    implied_negation = (
+        r"\b(?:không|ko|chưa|chẳng|chả|đừng|chớ|cấm|đâu|vô|bất|phi|thiếu|mất|hết|ngừng|ngưng|dừng|thôi|miễn|khó|ít|hiếm"
+        r"|chỉ|mới|tránh|sai|lỗi|trừ|ngoài|khỏi|kém|trái|bỏ|tắt|chặn|từ chối|phủ nhận|phản đối|thất bại|thay vì|chứ)\b"
+    )
+    negation_cues = words("không ko k chưa chẳng chả đừng cấm đâu")
+    plainer_negations = (
+        (r"^(?:Nghiêm c|C)ấm\b", "Không được"),
+        (r"^(?:nghiêm c|c)ấm\b|\bbị cấm(?= \w)", "không được"),
+        (r"\bcó((?: \w+){1,3}) đâu(?=[.!]|$)", r"không\1"),
+        (r"\b(?:ko?|chả|chẳng|đâu có|đâu(?= phải))\b", "không"),
+        (r"\b(?:Ko?|Chả|Chẳng|Đâu có|Đâu(?= phải))\b", "Không"),
+    )
+    or_words = ("hoặc", "hay", "và")
+    per_words = ("mỗi", "một", "trên", "hàng")
+    pairs = words("và/hoặc anh/chị chị/anh ông/bà cô/chú anh/em chị/em thầy/cô")
+    greeting = r"\b(?:(?:Xin c|C)hào|(?:Kính g|Thân g|G)ửi|C[ảá]m ơn|Xin lỗi|Tạm biệt),? "
+    given_names = words(f"{_GIVEN_NAMES} {without_accents(_GIVEN_NAMES)}")
+    keeps_foreign_names = True
     stage_directions = frozenset(("vỗ tay", "cười", "nhạc", "khán giả", "hoan hô"))
 
     def recognises(self, text: str, share: float) -> bool:
@@ -101,7 +131,7 @@ class Vietnamese(Profile):
         """Places, people and the currency."""
         has_capitals = not text[1:].islower()
         for place in _PLACE.finditer(text) if has_capitals else ():
-            plain = "Ho Chi Minh City" if place["city"] else _without_accents(place["name"])
+            plain = "Ho Chi Minh City" if place["city"] else without_accents(place["name"])
             yield place.start(), place.end(), _IN_ENGLISH.get(plain, plain) if target.code == "en" else None
         is_heading = text.istitle()  # where capitals say nothing
         if has_capitals and (not is_heading or len(text.split()) <= 4):
@@ -150,7 +180,3 @@ def _move_tone(letters: str) -> str:
         return "Đ"
     parts = unicodedata.normalize("NFD", letters)
     return unicodedata.normalize("NFC", parts[0] + parts[2] + parts[1])
-
-
-def _without_accents(name: str) -> str:
-    return regex.sub(r"\p{M}", "", unicodedata.normalize("NFD", name)).replace("Đ", "D")

@@ -149,6 +149,7 @@ def _heading(text: str, task: Task) -> list[_Change]:
         task.source.capitalises_nouns
         or len(words) < 2
         or text[0].islower()
+        or regex.match(task.source.greeting, text)
         or any(word[0].islower() and word[0] not in task.source.minor_words for word in words)
     ):
         return []

@@ -10,10 +10,9 @@ import regex
 from phraseattn.inference.decoding.jobs import Hypothesis
 from phraseattn.inference.mapped import Mapped
 from phraseattn.inference.segments import OBJECT
-from phraseattn.inference.sentences import split, terms
-from phraseattn.inference.sentences.numbers import has_invented_number, restore_numbers
+from phraseattn.inference.sentences import omissions, quantities, split, terms
 from phraseattn.inference.sentences.prepare import STAND_INS, fit
-from phraseattn.inference.sentences.records import Attempt, Candidate, Sentence, Task
+from phraseattn.inference.sentences.records import Aid, Attempt, Candidate, Sentence, Task
 from phraseattn.inference.sentences.repair import REPAIRS
 
 _JUNK = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffc\ufffd⁇]")
@@ -40,7 +39,7 @@ class Verdict(NamedTuple):
 class Remedy(NamedTuple):
     """Each leaves less to go wrong, so retrying ends."""
 
-    retry: Callable[[Sentence, Task], Iterable[Sentence] | None]
+    retry: Callable[[Candidate, Task], Iterable[Sentence] | None]
     """What to translate instead, or None if the remedy does not apply. With nothing, the source is kept."""
     warning: str | None
     only_at_first: bool = False
@@ -66,8 +65,11 @@ def check(sentence: Sentence, hypotheses: Iterable[Hypothesis], task: Task, is_f
     candidates = list(by_fault[fault].values())[: 1 + task.alternatives]
     if fault == len(CHECKS):
         return Verdict(candidates, is_flawless=True)
+    is_first = is_first or (bool(sentence.aids) and not sentence.is_part)
     for remedy in CHECKS[fault].remedies:
-        if (is_first or not remedy.only_at_first) and (parts := remedy.retry(sentence, task)) is not None:
+        if (is_first or not remedy.only_at_first) and (
+            parts := remedy.retry(candidates[0], task)
+        ) is not None:
             return Verdict([], list(parts), remedy.warning)
     return Verdict(candidates, warning=CHECKS[fault].warning)
 
@@ -116,11 +118,7 @@ def _read(sentence: Sentence, hypothesis: Hypothesis, source: str, task: Task) -
             candidate.repairs.append(repair.name)
             candidate.warnings += [repair.warning] if repair.warning else []
     candidate.output = (output.sub(_SPACES, " ") if "  " in output.text else output).strip()
-    if sentence.numbers and (
-        restored := restore_numbers(candidate.output, sentence.numbers, task.source, task.target)
-    ):
-        candidate.output = restored
-        candidate.repairs.append("numbers")
+    quantities.compare(candidate, source, task)
     return candidate
 
 
@@ -158,11 +156,11 @@ def _reorders_spans(candidate: Candidate, source: str, task: Task) -> bool:
 
 
 def _changes_number(candidate: Candidate, source: str, task: Task) -> bool:
-    return bool(candidate.sentence.numbers) and "numbers" not in candidate.repairs
+    return bool(candidate.lost)
 
 
 def _changes_acronym(candidate: Candidate, source: str, task: Task) -> bool:
-    acronyms = candidate.sentence.acronyms
+    acronyms = [candidate.sentence.plain.text[start:end] for start, end in candidate.sentence.acronyms]
     return bool(acronyms) and not Counter(acronyms) <= Counter(_LETTERS.findall(candidate.output.text))
 
 
@@ -185,7 +183,7 @@ def _is_too_short(candidate: Candidate, source: str, task: Task) -> bool:
 
 
 def _invents_number(candidate: Candidate, source: str, task: Task) -> bool:
-    return has_invented_number(candidate.output.text, source, task.source, task.target)
+    return candidate.invents_number
 
 
 def _loses_quotes(candidate: Candidate, source: str, task: Task) -> bool:
@@ -198,45 +196,69 @@ def _size(text: str) -> int:
 
 
 def _fit_parts(parts: Iterable[Mapped], sentence: Sentence, task: Task) -> list[Sentence]:
-    return [fitted for part in parts for fitted in fit(part, sentence.line, task, is_part=True)]
+    return [fitted for part in parts for fitted in fit(part, sentence.line, task, True, sentence.aids)]
 
 
-def _around_spans(sentence: Sentence, task: Task) -> list[Sentence]:
+def _around_spans(candidate: Candidate, task: Task) -> list[Sentence]:
+    sentence = candidate.sentence
     spans = [placeholder.span for placeholder in sentence.placeholders]
     return _fit_parts(split.between(sentence.plain, spans, sentence.line), sentence, task)
 
 
-def _a_span_in_each(sentence: Sentence, task: Task) -> list[Sentence]:
+def _a_span_in_each(candidate: Candidate, task: Task) -> list[Sentence]:
+    sentence = candidate.sentence
     cuts = [(one.span[0], one.span[0]) for one in sentence.placeholders if one.is_ordered]
     return _fit_parts(split.between(sentence.plain, cuts[1:], sentence.line), sentence, task)
 
 
-def _in_clauses(sentence: Sentence, task: Task) -> list[Sentence] | None:
+def _in_clauses(candidate: Candidate, task: Task) -> list[Sentence] | None:
+    sentence = candidate.sentence
     if (length := len(sentence.plain.text)) < _SHORTEST_TO_SPLIT:
         return None
     return _fit_parts(split.clauses(sentence.plain, sentence.line, task, length * 3 // 4), sentence, task)
 
 
-def _held(sentence: Sentence, task: Task) -> Iterator[Sentence]:
-    return fit(sentence.plain, sentence.line, task, sentence.is_part, hold=True)
+def _kept_if_short(candidate: Candidate, task: Task) -> list[Sentence] | None:
+    return [] if len(candidate.sentence.plain.text) < _SHORTEST_TO_SPLIT else None
 
 
-def _kept_if_short(sentence: Sentence, task: Task) -> list[Sentence] | None:
-    return [] if len(sentence.plain.text) < _SHORTEST_TO_SPLIT else None
+def _aids_for_words(candidate: Candidate, task: Task) -> list[Aid]:
+    sentence = candidate.sentence
+    acronyms = [Aid(sentence.plain.origin(*span)) for span in sentence.acronyms]
+    return acronyms + [Aid((term.start, term.end)) for term in sentence.terms]
+
+
+def _with(new_aids: Callable[[Candidate, Task], Iterable[Aid]], warning: str | None = None) -> Remedy:
+    """A stretch is reworded at most once, and what is held stays so."""
+
+    def retry(candidate: Candidate, task: Task) -> Iterable[Sentence] | None:
+        sentence = candidate.sentence
+        aids = list(sentence.aids)
+        for new in new_aids(candidate, task):
+            if not any(old.overlaps(new.span) and (old.is_held or not new.is_held) for old in aids):
+                aids = [*(old for old in aids if not old.overlaps(new.span)), new]
+        if aids == list(sentence.aids):
+            return None
+        return fit(sentence.plain, sentence.line, task, sentence.is_part, aids)
+
+    return Remedy(retry, warning)
 
 
 _SPLIT = Remedy(_in_clauses, "sentence_split", only_at_first=True)
 
 CHECKS = (
-    Check(_is_unusable, (_SPLIT, Remedy(lambda sentence, task: [], "untranslated"))),
-    Check(_loses_term, (Remedy(_held, None),)),
+    Check(_is_unusable, (_SPLIT, Remedy(lambda candidate, task: [], "untranslated"))),
+    Check(_loses_term, (_with(_aids_for_words),)),
     Check(_loses_span, (Remedy(_around_spans, "span_repaired"),)),
     Check(_reorders_spans, (Remedy(_a_span_in_each, "span_repaired"),)),
-    Check(_changes_number, (Remedy(_held, "number_repaired"),)),
-    Check(_changes_acronym, (Remedy(_held, None),)),
+    Check(_changes_number, (_with(quantities.aids_for_lost, "number_repaired"),), "doubtful"),
+    Check(_changes_acronym, (_with(_aids_for_words),)),
     Check(_is_too_long, (_SPLIT, Remedy(_kept_if_short, "untranslated")), "doubtful"),
     Check(_loops, (_SPLIT,), "loop_stopped"),
     Check(_is_too_short, (_SPLIT,), "doubtful"),
+    Check(omissions.drops_name, (_with(omissions.aids_for_names),), "doubtful"),
+    Check(omissions.drops_negation, (_with(omissions.aids_for_negation),), "negation_lost"),
+    Check(omissions.drops_side, (_with(omissions.aids_for_sides),), "doubtful"),
     Check(_invents_number, warning="doubtful"),
     Check(_loses_quotes),
 )

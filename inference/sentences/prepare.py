@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import regex
 
 from phraseattn.inference.languages import detection
-from phraseattn.inference.mapped import Mapped
+from phraseattn.inference.mapped import Edit, Mapped
 from phraseattn.inference.placeholders import SpanKind
 from phraseattn.inference.segments import OBJECT, Span
 from phraseattn.inference.sentences import split, terms
@@ -14,7 +14,9 @@ from phraseattn.inference.sentences.attachments import find_attachment
 from phraseattn.inference.sentences.casing import read_case
 from phraseattn.inference.sentences.numbers import Number, find_numbers
 from phraseattn.inference.sentences.protect import protect
+from phraseattn.inference.sentences.quantities import aids_for_signs
 from phraseattn.inference.sentences.records import (
+    Aid,
     Attempt,
     Line,
     Placeholder,
@@ -40,6 +42,7 @@ _DASH_OR_SPACES = regex.compile(r"(?<=\d)–(?=\d)| *[—–] *| {2,}")
 
 
 def prepare(line: Line, task: Task) -> Prepared:
+    kept = line.spans
     line, whole = protect(line, task)
     prepared = Prepared(line)
     for plain in split.sentences(whole, line, task):
@@ -51,26 +54,26 @@ def prepare(line: Line, task: Task) -> Prepared:
             if ("(" in plain.text or ")" in plain.text) and not task.tokenizer.knows("("):
                 prepared.asides += map(_attempt, _asides(plain, line, task))
                 plain = split.trim(plain.sub(_ASIDE, OBJECT), line)
-            prepared.sentences += map(_attempt, fit(plain, line, task))
+            aids = aids_for_signs(plain, line, kept, task) if OBJECT in plain.text else ()
+            prepared.sentences += map(_attempt, fit(plain, line, task, aids=aids))
     return prepared
 
 
 def fit(
-    plain: Mapped, line: Line, task: Task, is_part: bool = False, hold: bool = False
+    plain: Mapped, line: Line, task: Task, is_part: bool = False, aids: Sequence[Aid] = ()
 ) -> Iterator[Sentence]:
-    """The sentence, or its parts if it is too much for the model. Nothing if it has no words.
-
-    With `hold`, numbers, terms and rare acronyms are hidden behind placeholders too.
-    """
+    """The sentence, or its parts if it is too much for the model. Nothing if it has no words."""
     if not any(map(str.isalpha, terms.masked(plain, line).text if line.terms else plain.text)):
         return
+    if aids:
+        aids = [aid for aid in aids if plain.extent[0] <= aid.span[0] and aid.span[1] <= plain.extent[1]]
     length, limit = len(plain.text), task.tokenizer.max_length
     if length > 8 * limit:
         parts = split.clauses(plain, line, task, 3 * limit)
     elif task.options.split_sentences and length > 240 and _RUN_ON.search(plain.text):
         parts = split.clauses(plain, line, task, length * 3 // 4)
     else:
-        sentence = _build(plain, line, task, is_part, hold)
+        sentence = _build(plain, line, task, is_part, aids)
         named = [bool(placeholder.name) for placeholder in sentence.placeholders]
         if named and not any(named):
             parts = split.between(plain, [placeholder.span for placeholder in sentence.placeholders], line)
@@ -81,7 +84,7 @@ def fit(
             return
     for part in parts:
         if len(part.text) < length:
-            yield from fit(part, line, task, True, hold)
+            yield from fit(part, line, task, True, aids)
 
 
 def _attempt(sentence: Sentence) -> Attempt:
@@ -104,7 +107,7 @@ def _asides(plain: Mapped, line: Line, task: Task) -> Iterator[Sentence]:
                     yield from fit(inner, line, task)
 
 
-def _build(plain: Mapped, line: Line, task: Task, is_part: bool, hold: bool) -> Sentence:
+def _build(plain: Mapped, line: Line, task: Task, is_part: bool, aids: Sequence[Aid]) -> Sentence:
     """Placeholders beyond the model's get no name, and the sentence is then of no use but to be split."""
     text = plain.text
     shown, casing = read_case(plain, task, may_be_heading=not is_part)
@@ -112,11 +115,13 @@ def _build(plain: Mapped, line: Line, task: Task, is_part: bool, hold: bool) -> 
     placeholders: list[Placeholder] = []
     attachments = []
     own_terms = terms.within(plain, line) if line.terms else {}
-    if found := _hidden(text, numbers, [*casing.acronyms, *own_terms], hold):
+    held = [plain.place(aid.span) for aid in aids if aid.is_held]
+    edits = [(*plain.place(aid.span), aid.text or "") for aid in aids if not aid.is_held]
+    if found := _hidden(text, numbers, held, edits):
         names = _placeholder_names(task)
         if sum(not find_attachment(span, plain, line, task) for span in found) > len(names):
             found = _merge(text, found, r"[^\p{L}]*")
-        edits = []
+        edits = [edit for edit in edits if not _overlaps(edit, found)]
         for start, end in found:
             if attachment := find_attachment((start, end), plain, line, task):
                 attachments.append(attachment)
@@ -132,20 +137,20 @@ def _build(plain: Mapped, line: Line, task: Task, is_part: bool, hold: bool) -> 
             )
             # Models learn placeholders as whole words.
             edits.append((start, end, " " * before.isalnum() + name + " " * after.isalnum()))
-            numbers = [number for number in numbers if not start <= number.start < end]
-        shown = shown.edit(edits)
+    if edits:
+        shown = shown.edit(sorted(edits))
     if "  " in shown.text or "—" in shown.text or "–" in shown.text:
         shown = shown.sub(_DASH_OR_SPACES, lambda found: _plain_gap(found, task))
-    acronyms = [
-        text[start:end]
-        for start, end in casing.acronyms
-        if not (hold or any(first <= start < last for first, last in own_terms))
-    ]
+    acronyms = [span for span in casing.acronyms if not _overlaps(span, (*own_terms, *edits))]
     tokens = task.tokenizer.encode(shown.text, task.direction)
-    shown_terms = [] if hold else [*own_terms.values()]
+    shown_terms = [term for span, term in own_terms.items() if not _overlaps(span, held)]
     return Sentence(
-        line, plain, shown, tokens, placeholders, attachments, numbers, acronyms, casing, is_part, shown_terms
+        line, plain, shown, tokens, placeholders, attachments, aids, acronyms, casing, is_part, shown_terms
     )
+
+
+def _overlaps(stretch: Span | Edit, others: Sequence[Span | Edit]) -> bool:
+    return any(other[0] < stretch[1] and stretch[0] < other[1] for other in others)
 
 
 def _spans_in(plain: Mapped, line: Line) -> list[Protected]:
@@ -158,15 +163,15 @@ def _placeholder_names(task: Task) -> Sequence[str]:
     return STAND_INS if all(map(task.tokenizer.knows, "".join(STAND_INS))) else ()
 
 
-def _hidden(text: str, numbers: list[Number], words: list[Span], hold: bool) -> list[Span]:
+def _hidden(text: str, numbers: list[Number], held: list[Span], reworded: list[Edit]) -> list[Span]:
     """The stretches of a plain form that the model is not to read."""
     spans = [(index, index + 1) for index in objects(text)]
     for number in numbers:
-        if hold or number.fragile or OBJECT in text[max(0, number.start - 1) : number.end + 1]:
+        if number.fragile or OBJECT in text[max(0, number.start - 1) : number.end + 1]:
             unit = regex.match(r"[\p{Ll}\p{Lu}]{1,3}\b", text[number.end : number.end + 4])
             spans.append((number.start, number.end + (len(unit[0]) if unit else 0)))
-    if hold:
-        spans += words
+    if held or reworded:
+        spans = held + [span for span in spans if not _overlaps(span, reworded)]
     if len(spans) > 1:
         spans = _merge(text, sorted(spans), r"[^\w\s]*")
     return [_with_quotes(text, span) for span in spans]

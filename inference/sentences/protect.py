@@ -160,6 +160,8 @@ def _is_code(match: regex.Match[str], text: str, task: Task) -> bool:
         return not all(part.isalpha() and len(part) < 20 for part in regex.split("[-/]", word))
     if word.isalpha() and word[1:].islower():
         return False
+    if task.source.grammar.is_compound(text, *match.span()):
+        return False
     if quantity := _QUANTITY.fullmatch(word):
         return any(_is_identifier(number, match, text, task) for number in quantity.captures("number"))
     if word.count("/") > 1 and not all(task.tokenizer.is_common(part) for part in word.split("/")):

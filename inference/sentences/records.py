@@ -9,12 +9,12 @@ import numpy
 
 from phraseattn.inference.decoding.jobs import Hypothesis
 from phraseattn.inference.languages import Profile
+from phraseattn.inference.languages.quantities.values import Quantity
 from phraseattn.inference.mapped import Edit, Mapped
 from phraseattn.inference.options import Options
 from phraseattn.inference.placeholders import SpanKind
 from phraseattn.inference.segments import OBJECT, Span
 from phraseattn.inference.sentences.glossary import Glossary, Term
-from phraseattn.inference.sentences.numbers import Number
 from phraseattn.inference.tokenizer import Tokenizer
 from phraseattn.model.config import Direction
 
@@ -88,6 +88,18 @@ class Attachment(NamedTuple):
     """The punctuation just before an aside."""
 
 
+class Aid(NamedTuple):
+    """A stretch that the model got wrong. It reads other words in its place, or else a placeholder."""
+
+    span: Span
+    is_held: bool = True
+    text: str | None = None
+    """The words to read. For one that is held, its translation; None if it is copied."""
+
+    def overlaps(self, span: Span) -> bool:
+        return self.span[0] < span[1] and span[0] < self.span[1]
+
+
 class Case(Enum):
     ORDINARY = 0
     CAPITALS = 1
@@ -112,9 +124,9 @@ class Sentence:
     tokens: list[int]
     placeholders: Sequence[Placeholder]
     attachments: Sequence[Attachment]
-    numbers: Sequence[Number]
-    """Those that the model reads, and so must be checked."""
-    acronyms: Sequence[str]
+    aids: Sequence[Aid]
+    acronyms: Sequence[Span]
+    """Those that the model reads and must copy, in the plain form."""
     casing: Casing
     is_part: bool
     """Whether it was cut out of a longer sentence."""
@@ -125,6 +137,12 @@ class Sentence:
     def written(self) -> str:
         start, end = self.plain.extent
         return self.line.text[start:end]
+
+    def shows(self, start: int, end: int) -> bool:
+        """Whether the model is free to translate all of this stretch of the plain form."""
+        start, end = self.plain.origin(start, end)
+        bound = (*(one.span for one in (*self.placeholders, *self.attachments)), *self.terms)
+        return not any(span[0] < end and start < span[1] for span in bound)
 
 
 @dataclass
@@ -139,6 +157,9 @@ class Candidate:
     repairs: list[str] = field(default_factory=list)
     """The names of the repairs that changed it."""
     warnings: list[str] = field(default_factory=list)
+    lost: Sequence[Quantity] = ()
+    """The source's quantities that it lacks, at their places in the plain form."""
+    invents_number: bool = False
     has_terms: bool = True
     """Whether each term that the model read came out as the glossary has it."""
     weights: numpy.ndarray | None = None

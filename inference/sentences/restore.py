@@ -4,6 +4,7 @@ import bisect
 import functools
 from collections.abc import Callable, Iterator, Sequence
 
+from phraseattn.inference.mapped import Edit
 from phraseattn.inference.segments import Link, Span
 from phraseattn.inference.sentences.alignment import WORD, link_words, needs_words
 from phraseattn.inference.sentences.attachments import place
@@ -16,11 +17,23 @@ from phraseattn.inference.sentences.typography import polish
 
 def restore(prepared: Prepared, task: Task) -> Ranked:
     source = _Source(prepared)
+    if held := list(_held([*prepared.asides, *prepared.sentences])):
+        source.add(held)
     if prepared.asides:
         source.add([(*one.sentence.plain.extent, _write(one, source, task)[0]) for one in prepared.asides])
     ranked = _assemble((0, len(prepared.line.text)), prepared.sentences, source, task)
     ranked[0].warnings += [("mixed_languages", sentence) for sentence in prepared.foreign]
     return ranked
+
+
+def _held(attempts: Sequence[Attempt]) -> Iterator[Edit]:
+    """The quantities that the model did not read, as the target writes them."""
+    for attempt in attempts:
+        for span, is_held, text in attempt.sentence.aids:
+            if is_held and text is not None:
+                yield *span, text
+        if attempt.retries:
+            yield from _held(attempt.retries)
 
 
 class _Source:
@@ -32,7 +45,7 @@ class _Source:
         if spans := [*prepared.line.spans.values(), *prepared.line.terms]:
             self.add([(span.start, span.end, span.term) for span in spans])
 
-    def add(self, parts: Sequence[tuple[int, int, Draft | Term | None]]) -> None:
+    def add(self, parts: Sequence[tuple[int, int, Draft | Term | str | None]]) -> None:
         self._parts = sorted([*parts, *self._parts], key=_start)
 
     def copy(self, start: int, end: int, case: Callable[[Term], str] | None = None) -> Draft:

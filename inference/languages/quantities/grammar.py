@@ -1,0 +1,381 @@
+"""Reads and writes the quantities of any language, from Unicode's CLDR. A subclass adds a language's own."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from typing import TYPE_CHECKING, NamedTuple
+
+import regex
+
+from phraseattn.inference.languages.quantities.values import (
+    CURRENCIES,
+    HALF,
+    MONTH,
+    ORDINAL,
+    TIME,
+    WEEKDAY,
+    YEAR_NAME,
+    Certainty,
+    Quantity,
+    Reading,
+    clock,
+    duration,
+    measure,
+    roman,
+)
+
+if TYPE_CHECKING:
+    from unicode_rbnf import RbnfEngine
+
+    from phraseattn.inference.languages.base import Profile
+
+NUMBER = r"[0-9]+(?:[.,][0-9]+)*"
+SPACED_NUMBER = r"[0-9]{1,3}(?:[ \xa0\u202f][0-9]{3}(?![0-9]))+(?:,[0-9]+)?"
+ROMAN = r"(?-i:(?=[IVX])X{0,3}(?:IX|IV|V?I{0,3}))(?<=[IVX])"
+
+_IN_DIGITS, _IN_WORDS = "\x01", "\x02"
+"""What stands for each character of a numeral while phrases are matched."""
+_MOST_WORDS = 30
+
+
+class Phrase(NamedTuple):
+    """In the pattern, which ignores case, `#` is a numeral and `@` is one in words."""
+
+    pattern: str
+    read: Callable[..., Sequence[Reading] | None]
+    """Takes each group: a numeral's value, other text in lower case, or None. It may decline."""
+    certainty: Certainty = Certainty.CERTAIN
+    needs: tuple[str, ...] = ("",)
+    """The text, in lower case, has one of these if it has the phrase. They are quicker to look for."""
+
+
+class _Numeral(NamedTuple):
+    end: int
+    value: Decimal
+    scale: int = 1
+    """Of its last word, as in `3 million`."""
+
+
+def any_of(words: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(words, key=lambda word: (-len(word), word)))) or "(?!)"
+
+
+def units_of(table: str) -> dict[str, tuple[str, ...]]:
+    """From `unit: word, word; unit: word`, the units that each word may stand for."""
+    units: dict[str, tuple[str, ...]] = {}
+    for entry in table.split(";"):
+        unit, _, words = entry.partition(":")
+        for word in map(str.strip, words.split(",")):
+            units[word] = (*units.get(word, ()), unit.strip())
+    return units
+
+
+class Grammar:
+    """Knows digits, `18:45`, `15h`, Roman numerals and the words for thousands and millions."""
+
+    is_complete = False
+    """Whether it also knows the language's numbers in words, times, dates and units."""
+    values: Mapping[str, int | Decimal] = {}
+    """The words for numbers below a hundred. All words and patterns are in lower case."""
+    ordinals: Mapping[str, int] = {}
+    joiners: tuple[str, ...] = ()
+    """Words within a numeral that add nothing, as in `a hundred and four`."""
+    halves: tuple[str, ...] = ()
+    """Words that add half of what was counted."""
+    points: tuple[str, ...] = ()
+    """Words for the decimal separator."""
+    omits_last_scale = False
+    """Whether `3 million 2` is 3.2 million."""
+    idioms = "(?!)"
+    """Matches where the word for a number or a unit is none."""
+    numeral_ends = "(?!)"
+    """Matches after a word such as `million`, where the number that follows is another one."""
+    vague = "(?!)"
+    """Matches the whole of a numeral that may be another word."""
+    shorthand = "(?!)"
+    """Matches within a numeral that other languages would not understand."""
+    codes: frozenset[str] = frozenset()
+    """Numerals that may be names."""
+    compounds = "(?!)"
+    """Matches a word of letters and digits that is a quantity, not a code."""
+    ranges = "[-–]"
+    units: Mapping[str, tuple[str, ...]] = {}
+    unit_names: Mapping[str, str] = {}
+    """For units that CLDR lacks or names unusually."""
+    cues: frozenset[str] = frozenset()
+    """A text without digits has a quantity that must be kept only if it has one of these words."""
+    phrases: Sequence[Phrase] = (
+        Phrase(r"#:#", clock, needs=(":",)),
+        Phrase(r"# ?h(?: ?#|\b)", lambda *time: clock(*time) + duration(*time), Certainty.AMBIGUOUS),
+        Phrase(rf"\b({ROMAN})(?=[eèº]|\b)", roman, Certainty.POSSIBLE),
+    )
+    """Of two that overlap, the earlier row is read. A numeral in none is read with its unit."""
+
+    def __init__(self, language: "Profile") -> None:
+        self.language = language
+        self._idiom, self._numeral_end = regex.compile(self.idioms), regex.compile(self.numeral_ends)
+        self._vague, self._shorthand = regex.compile(f"{self.vague}|"), regex.compile(self.shorthand)
+        self._compound = regex.compile(self.compounds)
+        self._range = re.compile(f" ?(?:{self.ranges}) ?")
+        self._half = re.compile(rf" (?:{any_of(self.halves)})\b")
+        self._ordinal_words = tuple(self.ordinals)
+
+    @functools.cached_property
+    def scales(self) -> Mapping[str, int]:
+        """The words that multiply a number."""
+        locale, scales = self.language.locale, {}
+        for forms in locale.compact_decimal_formats.get("long", {}).values() if locale else ():
+            for size, form in forms.items():
+                if found := re.fullmatch(r"(0+)\s*([^\d']+)", form.pattern):
+                    scales[" ".join(found[2].lower().split())] = int(size) // 10 ** (len(found[1]) - 1)
+        return scales
+
+    def read(self, text: str) -> list[Quantity]:
+        """In order, and apart."""
+        text = text.replace(_IN_DIGITS, " ").replace(_IN_WORDS, " ")
+        lower, taken = text.replace("İ", "i").lower(), bytearray(len(text))
+        numerals = dict(self._numerals(lower))
+        quantities = list(self._phrases(text, lower, numerals, taken))
+        for start, numeral in numerals.items():
+            if not taken[start]:
+                quantity = self._amount(text, lower, start, numeral, taken)
+                taken[quantity.start : quantity.end] = b"\1" * len(quantity.text)
+                link = self._range.match(lower, numeral.end)
+                if link and (high := numerals.get(link.end())) and numeral.value * high.scale < high.value:
+                    shared = Reading(numeral.value * high.scale)  # 3 to 5 million
+                    quantity = quantity._replace(readings=[*quantity.readings, shared])
+                quantities.append(quantity)
+        return sorted(quantities)
+
+    def is_compound(self, text: str, start: int, end: int) -> bool:
+        return (found := self._compound.match(text, start)) is not None and found.end() == end
+
+    def mentions(self, unit: str, text: str) -> bool:
+        return any(unit in self.units[word] for word in self._unit.findall(text.lower()))
+
+    def spells(self, value: Decimal, text: str) -> bool:
+        """Whether the text has a value in words that `read` does not know, or as the name of a month."""
+        if self.is_complete or value >= 10**15 or value % 1:
+            return False
+        words = any_of(self._spellings(int(value)))
+        return bool(re.search(rf"\b(?:{words})s?\b" if self.language.is_spaced else words, text.lower()))
+
+    def write(self, readings: Sequence[Reading]) -> str | None:
+        """The first reading in digits and whole words, or None if this language's are not known."""
+        from babel.numbers import format_compact_decimal, format_decimal
+        from babel.units import UnknownUnitError, format_unit
+
+        (value, unit), locale = readings[0], self.language.locale
+        if locale is None or value >= 10**15:
+            return None
+        if unit == TIME:
+            knows_noon = sum(reading.unit == TIME for reading in readings) == 1
+            return self.write_time(*divmod(round(value * 60), 60), knows_noon)
+        if unit in (MONTH, WEEKDAY):
+            names = locale.months if unit == MONTH else locale.days
+            return self.write_date(names["format"]["wide"][int(value) - (unit == WEEKDAY)])
+        if unit in (ORDINAL, YEAR_NAME):
+            return self.write_ordinal(int(value)) if unit == ORDINAL else str(value)
+        if value >= 10**6 and len(value.normalize().as_tuple().digits) <= 3 and self.is_complete:
+            number = format_compact_decimal(value, format_type="long", locale=locale, fraction_digits=2)
+        else:
+            number = format_decimal(value, locale=locale, decimal_quantization=False)
+        if not unit or unit in self.unit_names:
+            return f"{number} {self.unit_names[unit]}" if unit else number
+        if unit in CURRENCIES.values():
+            return next(sign + number for sign, name in CURRENCIES.items() if name == unit)
+        with suppress(UnknownUnitError):
+            return format_unit(value, unit, format="#,##0.######", locale=locale)
+        return None
+
+    def write_time(self, hour: int, minute: int, knows_noon: bool) -> str:
+        return f"{hour if knows_noon else hour or 12}:{minute:02}"
+
+    def write_date(self, name: str) -> str:
+        """CLDR's name of a month or a weekday, as it stands within a sentence."""
+        return name
+
+    def write_ordinal(self, number: int) -> str:
+        return str(number)
+
+    def _numerals(self, text: str) -> Iterator[tuple[int, _Numeral]]:
+        done = 0
+        for token in self._token.finditer(text):
+            if token.start() >= done and (numeral := self._numeral(self._run(text, token))):
+                done = numeral.end
+                yield token.start(), numeral
+
+    def _run(self, text: str, first: re.Match[str]) -> Iterator[tuple[str, int]]:
+        """The number words that stand together from here on, each with its end."""
+        token: re.Match[str] | None = first
+        for _ in range(_MOST_WORDS):
+            if not token or (not token[0][0].isdigit() and self._idiom.match(text, token.start())):
+                return
+            word, end = token[0], token.end()
+            yield word, end
+            if word in self.ordinals or (word in self.scales and self._numeral_end.match(text, end)):
+                return
+            token = self._token.match(text, end + (text[end : end + 1] in " -\xa0"))
+
+    def _numeral(self, words: Iterable[tuple[str, int]]) -> _Numeral | None:
+        """The longest numeral that these words begin with."""
+        parts: list[_Numeral] = []  # each smaller than the one before: 2 million, 3 hundred, 20, 5
+        room = 0  # what may still be added is less than this
+        place, figures, is_joined = Decimal(0), 0, False
+        takes_digits = self.omits_last_scale or not self.language.is_spaced
+        for word, end in words:
+            if scale := self.scales.get(word):
+                count = sum(part.value for part in parts if part.scale < scale) if parts else 1
+                larger = [part for part in parts if part.scale >= scale]
+                if not count or (larger and larger[-1].scale == scale):  # five hundred and six hundred
+                    parts = larger or parts
+                    break
+                parts = [*larger, _Numeral(end, Decimal(count * scale), scale)]
+                room, place, figures = scale, Decimal(0), 0
+            elif word in self.joiners or word in self.points:
+                if not parts or (word in self.joiners and room < 100):
+                    break
+                place, is_joined = Decimal(word in self.points), True
+            elif word in self.halves:
+                if not parts:
+                    break
+                _, value, scale = parts[-1]
+                parts[-1], room = _Numeral(end, value + HALF * scale, scale), 0
+            else:
+                value, is_digits = self._value(word), word[0].isdigit()
+                if place and value < 10:
+                    place /= 10
+                    parts[-1] = _Numeral(end, parts[-1].value + value * place)
+                    continue
+                if parts and (value >= room or (is_digits and not (takes_digits and room >= 100))):
+                    break
+                parts.append(_Numeral(end, value))
+                room = 0 if is_digits or value < 20 or value % 10 else 10
+                figures = len(word) if is_digits else 0
+        if not parts:
+            return None
+        total = sum((part.value for part in parts), Decimal(0))
+        if self.omits_last_scale and not is_joined and len(parts) > 1:
+            total = _with_last_scale(parts, total, figures)
+        return _Numeral(parts[-1].end, total, parts[-1].scale)
+
+    def _value(self, word: str) -> Decimal:
+        """Digits that are ill formed in this language are read as another would have them."""
+        if word.isdigit():
+            return Decimal(word)
+        if not word[0].isdigit():
+            return Decimal(self.ordinals.get(word) or self.values[word])
+        *whole, last = re.split(r"\D", word)
+        marks, decimal = re.findall(r"\D", word), (self.language.separators or ",.")[1]
+        is_thousands = (
+            len(last) == 3
+            and whole[0] != "0"
+            and len(set(marks)) == 1
+            and (marks != [decimal] or word.endswith(",000"))
+        )
+        return Decimal("".join(whole) + "." * (not is_thousands) + last)
+
+    def _phrases(
+        self, text: str, lower: str, numerals: dict[int, _Numeral], taken: bytearray
+    ) -> Iterator[Quantity]:
+        pieces, done = [], 0
+        for start, (end, _, _) in numerals.items():
+            mark = _IN_DIGITS if text[start].isdigit() else _IN_WORDS
+            if pieces and start == done:  # two that touch must stay two
+                pieces[-1] = pieces[-1][:-1] + " "
+            pieces += text[done:start], mark * (end - start)
+            done = end
+        outline = "".join(pieces) + text[done:]
+        for pattern, (_, read, certainty, needs) in self._patterns[bool(numerals)]:
+            for match in pattern.finditer(outline) if any(map(lower.__contains__, needs)) else ():
+                start, end = match.span()
+                groups = (
+                    group and (numerals[match.start(index)].value if group[0] < "\x03" else group.lower())
+                    for index, group in enumerate(match.groups(), 1)
+                )
+                if taken.find(1, start, end) < 0 and (readings := read(*groups)):
+                    taken[start:end] = b"\1" * (end - start)
+                    yield Quantity(start, end, text[start:end], readings, certainty)
+
+    def _amount(self, text: str, lower: str, start: int, numeral: _Numeral, taken: bytearray) -> Quantity:
+        """A numeral, with its unit or its currency."""
+        end, value, _ = numeral
+        words, units = lower[start:end], ("",)
+        is_name = text[start].isupper() and start > 1 and text[start - 2].isalnum()  # Formula One
+        is_vague = self._vague.match(lower, start).end() >= end
+        certainty = Certainty.SHORTHAND if self._shorthand.search(words) else Certainty.CERTAIN
+        unit = self._unit.match(lower, end + (lower[end : end + 1] in " -\xa0"))
+        if words.replace("-", " ").endswith(self._ordinal_words):
+            units = (ORDINAL,)
+        elif start and text[start - 1] in CURRENCIES:
+            start -= 1
+            units, is_vague = (CURRENCIES[text[start]],), False
+        elif unit and not taken[unit.start()] and not self._idiom.match(lower, unit.start()):
+            end, units = unit.end(), self.units[unit[0]]
+            is_vague &= value == 1 or value >= 10  # one day, a few hundred miles
+            if half := self._half.match(lower, end):
+                end, value, is_vague = half.end(), value + HALF, False
+        if is_vague or is_name or len(units) > 1 or text[start:end] in self.codes:
+            certainty = Certainty.POSSIBLE if is_vague or is_name else Certainty.AMBIGUOUS
+        return Quantity(start, end, text[start:end], measure(value, *units), certainty)
+
+    @functools.cached_property
+    def _token(self) -> re.Pattern[str]:
+        words = [*self.values, *self.ordinals, *self.scales, *self.joiners, *self.halves, *self.points]
+        is_spaced = (self.language.separators or ",")[0].isspace()
+        return re.compile(f"{SPACED_NUMBER}|" * is_spaced + f"{NUMBER}|{self._whole(words)}")
+
+    @functools.cached_property
+    def _unit(self) -> re.Pattern[str]:
+        return re.compile(self._whole(self.units))
+
+    def _whole(self, words: Iterable[str]) -> str:
+        """A pattern for any of the words, which a digit may touch but no letter."""
+        pattern = f"(?:{any_of(words)})"
+        return rf"(?<![^\W\d]){pattern}(?![^\W\d])" if self.language.is_spaced else pattern
+
+    @functools.cached_property
+    def _patterns(self) -> list[list[tuple[regex.Pattern[str], Phrase]]]:
+        """For a text without numerals, and for one with."""
+
+        def compiled(pattern: str) -> regex.Pattern[str]:
+            for sign, marks in ("#", _IN_DIGITS + _IN_WORDS), ("@", _IN_WORDS):
+                pattern = pattern.replace(sign, f"((?<![{marks}])[{marks}]++)")
+            return regex.compile(pattern, regex.IGNORECASE)
+
+        rows = [(compiled(phrase.pattern), phrase) for phrase in self.phrases]
+        return [[row for row in rows if not {"#", "@"} & set(row[1].pattern)], rows]
+
+    @functools.cached_property
+    def _speller(self) -> "RbnfEngine | None":
+        from unicode_rbnf import RbnfEngine
+
+        code = self.language.code
+        return RbnfEngine.for_language(code) if code in RbnfEngine.get_supported_languages() else None
+
+    def _spellings(self, number: int) -> Iterator[str]:
+        from unicode_rbnf import FormatPurpose
+        from unicode_rbnf.engine import RbnfError
+
+        for purpose in (FormatPurpose.CARDINAL, FormatPurpose.ORDINAL) if self._speller else ():
+            with suppress(RbnfError, ValueError):  # not every language has ordinals
+                yield from map(
+                    str.lower, self._speller.format_number(number, purpose).text_by_ruleset.values()
+                )
+        if self.language.locale and 1 <= number <= 12:
+            yield from (
+                self.language.locale.months[use]["wide"][number].lower() for use in ("format", "stand-alone")
+            )
+
+
+def _with_last_scale(parts: list[_Numeral], total: Decimal, figures: int) -> Decimal:
+    """`2 million 350` is 2.35 million, and `2 hundred 5` is 250. `figures` counts the last part's digits."""
+    index = max((index for index, part in enumerate(parts) if part.scale >= 10**6), default=len(parts) - 2)
+    rest = sum((part.value for part in parts[index + 1 :]), Decimal(0))
+    figures = max(figures, len(str(int(rest))))
+    scale = parts[index].scale
+    if scale < 100 or figures > (3 if scale >= 10**6 else 1):
+        return total
+    return total - rest + rest * scale / 10**figures

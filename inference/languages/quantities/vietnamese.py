@@ -1,0 +1,234 @@
+"""How Vietnamese writes quantities. Several of its numbers are also words: `năm` is five, and year."""
+
+import functools
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from phraseattn.inference.languages.quantities.grammar import ROMAN, Grammar, Phrase, any_of, units_of
+from phraseattn.inference.languages.quantities.values import (
+    HALF,
+    MONTH,
+    ORDINAL,
+    WEEKDAY,
+    Certainty,
+    Reading,
+    clock,
+    decade,
+    duration,
+    measure,
+    plain,
+    roman,
+)
+
+_DIGITS = dict(zip("một hai ba bốn năm sáu bảy tám chín".split(), range(1, 10), strict=True))
+_LAST_DIGITS = {"mốt": 1, "tư": 4, "lăm": 5, "nhăm": 5}
+"""The forms that follow a ten."""
+_SCALE = "(?:trăm|nghìn|ngàn|vạn|triệu|tỷ|tỉ)"
+_COUNTED = (
+    "(?:con|cái|chiếc|người(?! ta)|đứa|quả|trái|cuốn|quyển|lần|tuổi|tuần|ngày|tháng|giờ|tiếng|phút|đêm|bộ|đôi"
+    r"|hộp|chai|gói|suất|phòng|vé|căn|ngôi|bức|tờ|viên|kg|cân|ký|lít|mét)\b"
+)
+_NUMERAL = r"[\x01\x02]"
+_PERIOD = r"(?: (?:buổi )?(sáng|trưa|chiều|tối|đêm|khuya)\b(?! (?:đa|thiểu|tạo|cao|dài|rộng)\b))"
+_TIME = (
+    r"# ?(?:giờ|h(?![^\W\d])|g(?=\x01\x01))(?: (rưỡi)\b|( kém)? ?#"
+    rf"(?: ?(?:phút|p)\b|(?!(?! (?:ngày|tháng) [\x01\ufffc]| đêm) {_COUNTED}|[%/])))?{_PERIOD}?"
+)
+_LABELS = r"(?:thế k[ỷỉ]|quý|chương|phần|tập|khóa|khoá|giai đoạn|cấp|loại|hạng|mục|thế chiến|thứ)"
+_SHORT_DAY = r"(?-i:[Tt]#|CN)"
+_BEFORE_DAY = r"\b(?:vào|hôm|[Ss]áng|[Tt]rưa|[Cc]hiều|[Tt]ối|đêm|rảnh|bận|nghỉ|hẹn) "
+_LINK = r"(?: ?[-–,] ?| (?:đến|tới|và) )"
+_NEAR_NUMBERS = {
+    **dict.fromkeys(("nhất", "đầu"), (1,)),
+    **dict.fromkeys(("đôi", "cặp", "kép", "nhì"), (2,)),
+    **dict.fromkeys(("thập kỷ", "thập kỉ", "thập niên"), (10,)),
+    **dict.fromkeys(("thế kỷ", "thế kỉ"), (100,)),
+    "trưa": (12,),
+}
+"""Words that a translation may give as a number."""
+
+
+def _time(
+    hour: Decimal, half: str | None, before: str | None, minutes: Decimal | None, period: str | None
+) -> list[Reading]:
+    is_pm = {"sáng": False, "trưa": not 9 <= hour < 12, "chiều": True}.get(period or "", 5 <= hour < 12)
+    return clock(hour, 30 if half else -minutes if before and minutes else minutes, is_pm if period else None)
+
+
+def _duration(
+    hours: Decimal, half: str | None, before: str | None, minutes: Decimal | None, *_: object
+) -> list[Reading]:
+    return [] if before else duration(hours, 30 if half else minutes)
+
+
+def _time_or_duration(*groups: Any) -> list[Reading]:
+    return _time(*groups) + _duration(*groups)
+
+
+def _without_hour_word(hour: Decimal, minutes: Decimal | None, period: str) -> list[Reading]:
+    """`5 rưỡi sáng` and `5:30 sáng`, but not `5 chiều`, which is five dimensions."""
+    is_time = minutes is not None or (hour > 1 and hour != hour.to_integral_value())
+    return _time(hour, None, None, minutes, period) if is_time else []
+
+
+def _certain_time(*groups: Any) -> list[Reading]:
+    """`kém` or a time of day shows that it is no duration."""
+    return _time(*groups) if groups[2] or groups[4] else []
+
+
+def _weekday(number: Decimal | None) -> list[Reading]:
+    """Monday is the second day, and Sunday has a name."""
+    return plain(7 if number is None else number - 1, unit=WEEKDAY) if number in (None, *range(2, 8)) else []
+
+
+def _month(number: Decimal | None, name: str | None = None) -> list[Reading]:
+    number = {"giêng": 1, "chạp": 12}.get(name or "", number)
+    return plain(number, unit=MONTH) if number in range(1, 13) else []
+
+
+def _height(metres: Decimal, rest: Decimal) -> list[Reading]:
+    """`1m75` is 1.75 metres."""
+    value = metres + rest / 10 ** len(str(rest))
+    return measure(value, "meter") + plain(value * 100) if metres < 100 and 1 <= rest < 100 else []
+
+
+def _weight(kilograms: Decimal, tenths: Decimal) -> list[Reading]:
+    return measure(kilograms + tenths / 10, "kilogram") if tenths in range(2, 10) else []
+
+
+class VietnameseGrammar(Grammar):
+    is_complete = True
+    values = {
+        **_DIGITS,
+        **_LAST_DIGITS,
+        **{
+            f"mười {word}": 10 + n
+            for word, n in (_DIGITS | _LAST_DIGITS).items()
+            if word not in ("năm", "tư")
+        },
+        **{
+            f"{ten} {last}": 10 * _DIGITS[ten] + _LAST_DIGITS[last]
+            for ten in [*_DIGITS][1:]
+            for last in ("mốt", "lăm")
+        },
+        **{"bẩy": 7, "mười": 10, "hăm": 20, "nửa": HALF},
+    }
+    joiners = ("linh", "lẻ", "không trăm")
+    halves = ("rưỡi", "rưởi")
+    points = ("phẩy",)
+    omits_last_scale = True
+    idioms = (
+        rf"(?<!\b(?:mươi|hăm|thứ|tháng|phần|linh|lẻ|{_SCALE}) )(?:mốt|tư|lăm|nhăm)|tư (?:vấn|nhân|liệu|duy|pháp)"
+        rf"|(?<=(?:mười|mươi|chục|\d|{_SCALE}) )năm(?! (?:mươi|chục|{_SCALE}))"
+        r"|năm (?:\d|nay|ngoái)|(?<=phần )trăm|(?<!\d ?)(?:k|tr|củ)(?![^\W\d])|hăm (?:dọa|doạ|hở)"
+        r"|t[ỷỉ] (?:lệ|số|phú|giá|trọng|mỉ)\b|triệu (?:chứng|tập|phú|hồi)|vạn (?:vật|năng|lý)|ngàn xưa"
+        r"|củ (?:hành|khoai|cà|tỏi|gừng|cải|sắn|sả|nghệ|sen|su)\b|cân (?:bằng|nhắc|đối|nặng)|tạ (?:lỗi|ơn|thế)"
+        r"|ký (?!(?:cam|táo|gạo|thịt|cá|đường|rưỡi|nữa|thôi|là|và|trong|mỗi|một|nhé|ạ|rồi)\b)\w"
+        r"|phân (?!(?:rưỡi|nữa|thôi|là|và|so|vàng|trong|mỗi|một|nhé|ạ|rồi)\b)\w"
+        r"|tấn công|bảng (?!anh)\w|tiếng (?:anh|việt|nổ|súng|nói|động)|tuần tra|ngày càng"
+    )
+    numeral_ends = rf" (?:(?:một|1)\b(?! ?(?:{_SCALE}|k\b|tr\b))|\d+ {_COUNTED}|\d+[%/:h-])"
+    vague = (
+        rf"(?:chục|tá|{_SCALE})(?: {_SCALE})*|một|1(?= [^\W\d])|nửa|tư|(?:ba|năm|chín)(?! {_COUNTED})"
+        r"|(?<=\b(?:cả|giữa) )hai|hai(?= (?:bên|bờ|tay|chiều|mặt))|(?<=\b(?:vài|mấy|hàng) )[^\d,.]+"
+    )
+    shorthand = r"\d ?(?:tr(?![^\W\d])|củ|k\d)"
+    ranges = "[-–]|đến|tới|hoặc|và|hay"
+    units = units_of("""
+        kilometer: km, cây số, kilômét, kilomet, ki-lô-mét, ki lô mét; meter: m, mét, met;
+        centimeter: cm, phân, xentimét, centimet, centimét, xăng-ti-mét; millimeter: mm, milimét, milimet, mi-li-mét;
+        mile: dặm; foot: feet, foot, ft, bộ; inch: inch, inches, insơ; yard: yard, yards, thước;
+        kilogram: kg, cân, ký, kí, kilôgam, kilogam, kilogram, kilo, ki-lô-gam; gram: g, gam, gram, gr;
+        milligram: mg, miligam, miligram; hectogram: lạng; myriagram: yến; quintal: tạ; tonne: tấn;
+        pound: pound, pounds, pao, lb, lbs, cân anh; ounce: ounce, oz, aoxơ; gallon: gallon, ga-lông;
+        liter: lít; milliliter: ml, mililít; acre: mẫu, mẫu anh, acre; hectare: ha, héc-ta, hécta, hecta, héc ta;
+        percent: %, phần trăm; celsius: độ c; fahrenheit: độ f, độ fahrenheit;
+        second: giây; minute: phút; hour: tiếng; day: ngày; week: tuần; month: tháng; year: năm;
+        decade: thập kỷ, thập kỉ, thập niên; century: thế kỷ, thế kỉ;
+        dollar: đô, đô la, đôla, đô-la, usd; euro: euro; sterling: bảng, bảng anh; dong: đồng;
+        : bộ, mẫu, thước, đồng, tiếng
+    """)
+    unit_names = {
+        "times": "lần",
+        "dollar": "đô la",
+        "euro": "euro",
+        "sterling": "bảng Anh",
+        "dong": "đồng",
+        "kilometer": "km",
+        "centimeter": "cm",
+        "millimeter": "mm",
+        "kilogram": "kg",
+        "pound": "pound",
+        "ounce": "ounce",
+    }
+    cues = frozenset(
+        "hai ba bốn năm sáu bảy bẩy tám chín mười mươi hăm chục tá trăm nghìn ngàn vạn triệu tỷ tỉ rưỡi nửa "
+        "thứ tháng giờ mét cn nhật i ii iii iv v vi x xix xx xxi".split()
+    )
+    codes = frozenset(("2K", "4K", "8K"))
+    compounds = (
+        r"(?:(?:\d{1,3}(?:tr|k)\d{1,3}|\d\d?(?:h|[hg]\d\dp?)|[12]m\d\d?|\d\d?kg\d)-?){1,2}(?:/\p{Ll}+)?"
+        rf"|T[2-7]-(?:T[2-7]|CN)|(?<={_BEFORE_DAY}|\bT[2-7]{_LINK})[Tt][2-7]|T[2-7](?={_LINK}(?:T[2-7]|CN)\b)"
+    )
+    phrases = (
+        Phrase(_TIME, _certain_time, needs=("kém", "sáng", "trưa", "chiều", "tối", "đêm", "khuya")),
+        Phrase(rf"(?<=\b(?:lúc|bây giờ là) ){_TIME}", _time, Certainty.SHORTHAND, ("lúc ", "giờ là")),
+        Phrase(
+            rf"(?<=\b(?:trong|vòng|mất|suốt) ){_TIME}", _duration, needs=("trong ", "vòng ", "mất ", "suốt ")
+        ),
+        Phrase(rf"(?=\x01++[hg](?!i)){_TIME}(?!/| m[ỗộ])", _time_or_duration, Certainty.SHORTHAND),
+        Phrase(_TIME, _time_or_duration, Certainty.AMBIGUOUS),
+        Phrase(rf"#(?::#)?(?: giờ)?{_PERIOD}", _without_hour_word, needs=("rưỡi", ":")),
+        Phrase(r"#:#", clock, needs=(":",)),
+        Phrase(r"# tiếng #(?: phút\b|(?=[.,]|$))", duration, needs=("tiếng",)),
+        Phrase(rf"#(?:m(?<=(?<!\x01)\x01m)| mét )#(?! {_COUNTED})", _height, Certainty.SHORTHAND),
+        Phrase(rf"#(?:kg| (?:cân|ký) )#(?! {_COUNTED})", _weight, Certainty.SHORTHAND, ("kg", "cân", "ký")),
+        Phrase(
+            rf"(?<!\b(?:mỗi|hàng|hằng) )\btháng (?:#|(giêng|chạp)\b)(?! ?(?:lần|%))", _month, needs=("tháng",)
+        ),
+        Phrase(
+            rf"(?:(?<={_BEFORE_DAY})|(?=thứ {_NUMERAL}+,? (?:này|tuần|ngày|\ufffc)))\bthứ #",
+            _weekday,
+            needs=("thứ",),
+        ),
+        Phrase(r"(?<=\b(?:mọi|những|các|nhiều|vài|mấy) )thứ #", plain, Certainty.POSSIBLE, ("thứ",)),
+        Phrase(r"\bthứ #", lambda n: _weekday(n) + plain(n, unit=ORDINAL), Certainty.AMBIGUOUS, ("thứ",)),
+        Phrase(r"\bchủ nhật\b", lambda: _weekday(None), needs=("nhật",)),
+        Phrase(
+            rf"(?<!\w){_SHORT_DAY}(?!\w)(?:(?<=(?:{_BEFORE_DAY}|[Tt]\x01{_LINK})..)|(?={_LINK}(?:T\x01|CN)(?!\w)))",
+            _weekday,
+            Certainty.SHORTHAND,
+            ("t2", "t3", "t4", "t5", "t6", "t7", "cn"),
+        ),
+        Phrase(
+            r"\b(?:thập (?:niên|k[ỷỉ])|những năm) \K#", decade, Certainty.AMBIGUOUS, ("thập", "những năm")
+        ),
+        Phrase(r"\bphần \K@", plain, Certainty.POSSIBLE, ("phần",)),
+        Phrase(
+            r"@ đêm\b",
+            lambda n: clock(Decimal(0)) + plain(12) if n == HALF else None,
+            Certainty.POSSIBLE,
+            ("nửa đêm",),
+        ),
+        Phrase(rf"\b({ROMAN})\b(?<=\b{_LABELS} \w+)", roman, needs=(" i", " v", " x")),
+        Phrase(rf"\b({ROMAN})\b", roman, Certainty.POSSIBLE),
+        Phrase(
+            rf"\b({any_of(_NEAR_NUMBERS)})\b",
+            lambda word: plain(*_NEAR_NUMBERS.get(word, ())),
+            Certainty.POSSIBLE,
+            tuple(_NEAR_NUMBERS),
+        ),
+    )
+
+    @functools.cached_property
+    def scales(self) -> Mapping[str, int]:
+        short = {"k": 10**3, "tr": 10**6, "củ": 10**6}
+        spoken = {"mươi": 10, "chục": 10, "tá": 12, "trăm": 100, "ngàn": 10**3, "vạn": 10**4, "tỉ": 10**9}
+        return {**super().scales, **short, **spoken}
+
+    def write_date(self, name: str) -> str:
+        return name[0].lower() + name[1:] if name.startswith("Th") else name
+
+    def write_ordinal(self, number: int) -> str:
+        return f"thứ {number}"
