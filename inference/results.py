@@ -11,6 +11,7 @@ WARNINGS = {
     "invention_removed": "The model added a stage direction, which was removed",
     "doubtful": "The model may have left something out or added something, so check the translation",
     "untranslated": "The model gave nothing usable, so the source was kept",
+    "diacritics_restored": "Diacritics were missing, and the text was read as",
     "check_meaning": "The translation may not account for these words",
     "review_limited": "No loaded model can translate this back, so its review is less reliable",
     "same_language": "The text is already in {language}, and comes back unchanged",

@@ -1,9 +1,7 @@
 """What the text stage knows about a language. The defaults come from Unicode's CLDR, through Babel."""
 
 import functools
-import re
 import string
-import unicodedata
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -13,6 +11,7 @@ from phraseattn.inference.mapped import Mapped
 if TYPE_CHECKING:
     from babel import Locale
 
+    from phraseattn.inference.languages.diacritics import Restorer
     from phraseattn.inference.tokenizer import Tokenizer
 
 Name = tuple[int, int, str | None]
@@ -21,7 +20,6 @@ Name = tuple[int, int, str | None]
 UNSPACED_LETTERS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 """For a character class: the scripts that put no space between words."""
 _PUNCTUATION_AS_SPACES = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
-_ACCENTS = re.compile(r"[\u0300-\u036f]")
 _UNSPACED_SCRIPTS = ("Hans", "Hant", "Jpan", "Thai", "Laoo", "Khmr", "Mymr")
 
 
@@ -33,10 +31,6 @@ def words(text: str) -> frozenset[str]:
 def words_in(text: str) -> frozenset[str]:
     """In lower case. It is several times as quick as a pattern, and knows only ASCII's punctuation."""
     return frozenset(text.lower().encode().translate(_PUNCTUATION_AS_SPACES).decode().split())
-
-
-def without_accents(text: str) -> str:
-    return _ACCENTS.sub("", unicodedata.normalize("NFD", text)).replace("Đ", "D").replace("đ", "d")
 
 
 class Profile:
@@ -137,6 +131,11 @@ class Profile:
     def plurals(self, term: str) -> list[str]:
         """How a glossary's term may be written in the plural."""
         return []
+
+    @functools.cached_property
+    def diacritics(self) -> "Restorer | None":
+        """For a language that people often type without them."""
+        return None
 
     def recognises(self, text: str, share: float) -> bool:
         """Whether the letters of this share of the words show that a text is in this language."""

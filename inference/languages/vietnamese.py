@@ -5,14 +5,19 @@ import functools
 import re
 import unicodedata
 from collections.abc import Iterator
+from pathlib import Path
 
 import regex
 
-from phraseattn.inference.languages.base import Name, Profile, without_accents, words
+from phraseattn.inference.languages.base import Name, Profile, words
+from phraseattn.inference.languages.diacritics import Restorer, without_diacritics
 from phraseattn.inference.languages.english import English
 from phraseattn.inference.languages.quantities.vietnamese import VietnameseGrammar
 from phraseattn.inference.mapped import Mapped
 from phraseattn.inference.tokenizer import Tokenizer
+
+DIACRITICS = Path(__file__).with_name("vietnamese.npz")
+"""`vietnamese.md` says what it was built from."""
 
 _TONES = ("", "\u0300", "\u0301", "\u0303", "\u0309", "\u0323")
 _VOWELS = unicodedata.normalize("NFC", "".join(vowel + tone for vowel in "aăâeêioôơuưy" for tone in _TONES))
@@ -111,9 +116,13 @@ class Vietnamese(Profile):
     per_words = ("mỗi", "một", "trên", "hàng")
     pairs = words("và/hoặc anh/chị chị/anh ông/bà cô/chú anh/em chị/em thầy/cô")
     greeting = r"\b(?:(?:Xin c|C)hào|(?:Kính g|Thân g|G)ửi|C[ảá]m ơn|Xin lỗi|Tạm biệt),? "
-    given_names = words(f"{_GIVEN_NAMES} {without_accents(_GIVEN_NAMES)}")
+    given_names = words(f"{_GIVEN_NAMES} {without_diacritics(_GIVEN_NAMES)}")
     keeps_foreign_names = True
     stage_directions = frozenset(("vỗ tay", "cười", "nhạc", "khán giả", "hoan hô"))
+
+    @functools.cached_property
+    def diacritics(self) -> Restorer:
+        return Restorer(DIACRITICS)
 
     def recognises(self, text: str, share: float) -> bool:
         if text.isascii() or not _OWN_LETTER.search(text):
@@ -131,7 +140,7 @@ class Vietnamese(Profile):
         """Places, people and the currency."""
         has_capitals = not text[1:].islower()
         for place in _PLACE.finditer(text) if has_capitals else ():
-            plain = "Ho Chi Minh City" if place["city"] else without_accents(place["name"])
+            plain = "Ho Chi Minh City" if place["city"] else without_diacritics(place["name"])
             yield place.start(), place.end(), _IN_ENGLISH.get(plain, plain) if target.code == "en" else None
         is_heading = text.istitle()  # where capitals say nothing
         if has_capitals and (not is_heading or len(text.split()) <= 4):
@@ -154,7 +163,7 @@ class Vietnamese(Profile):
         strays = {
             word
             for word in _ASCII_WORD.findall(own)
-            if not _is_syllable(word) and word.lower() not in other_lower
+            if not is_syllable(word) and word.lower() not in other_lower
         }
         if not strays:
             return {}
@@ -171,7 +180,7 @@ class Vietnamese(Profile):
 
 
 @functools.lru_cache(maxsize=4096)
-def _is_syllable(word: str) -> bool:
+def is_syllable(word: str) -> bool:
     return regex.fullmatch(_SYLLABLE, word.capitalize()) is not None
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import regex
 
-from phraseattn.inference.languages.base import without_accents, words_in
+from phraseattn.inference.languages.base import words_in
+from phraseattn.inference.languages.diacritics import without_diacritics
 from phraseattn.inference.segments import OBJECT, Span
 from phraseattn.inference.sentences.records import Aid, Candidate, Case, Task
 
@@ -65,7 +66,7 @@ def aids_for_names(candidate: Candidate, task: Task) -> Iterator[Aid]:
     for found in _INNER_CAPITAL.finditer(sentence.plain.text):
         name, span = found[0][1:], (found.start() + 1, found.end())
         if name not in output and _is_name(span, candidate, task) and sentence.shows(*span):
-            if without_accents(name) not in without_accents(output):
+            if without_diacritics(name) not in without_diacritics(output):
                 yield Aid(sentence.plain.origin(*span))
 
 

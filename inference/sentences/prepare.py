@@ -49,6 +49,8 @@ def prepare(line: Line, task: Task) -> Prepared:
         if _is_foreign(plain.text, line, task):
             prepared.foreign.append(line.text[slice(*plain.extent)])
         elif any(map(str.isalpha, plain.text)) or any(span.term for span in _spans_in(plain, line)):
+            if line.restored and len({bisect.bisect_left(line.restored, edge) for edge in plain.extent}) > 1:
+                prepared.restored.append(plain.text)
             numbers = find_numbers(plain.text, task.source, task.target)
             prepared.numbers += [(*plain.origin(n.start, n.end), n.written) for n in numbers]
             if ("(" in plain.text or ")" in plain.text) and not task.tokenizer.knows("("):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import regex
 
 from phraseattn.inference.languages.base import UNSPACED_LETTERS
-from phraseattn.inference.mapped import Mapped
+from phraseattn.inference.mapped import Edit, Mapped
 from phraseattn.inference.placeholders import FORMS, GRAPHEME, SpanKind, pattern_of
 from phraseattn.inference.segments import OBJECT
 from phraseattn.inference.sentences.glossary import Term
@@ -43,7 +43,11 @@ def protect(line: Line, task: Task) -> tuple[Line, Mapped]:
         plain = plain.edit((span.start, span.end, OBJECT) for span in line.spans.values())
         spans = [_given(plain.origins[index], line, task) for index in objects(plain.text)]
     plain = task.source.respell(normalise(plain), task.tokenizer)
-    found, terms = _with_terms(plain, _whole_characters(plain, _find(plain.text, task)), task)
+    found = _whole_characters(plain, _find(plain.text, task))
+    if edits := _missing_diacritics(plain, found, task):
+        line = dataclasses.replace(line, restored=[plain.origins[start] for start, _, _ in edits])
+        plain = task.source.respell(plain.edit(edits), task.tokenizer)
+    found, terms = _with_terms(plain, found, task)
     if terms:
         line = dataclasses.replace(
             line, terms=[Protected(*plain.origin(*one[:2]), *one[2:]) for one in terms]
@@ -65,6 +69,17 @@ def _given(start: int, line: Line, task: Task) -> Protected:
     found = [] if line.text[start:end] == OBJECT else list(_find(line.text[start:end], task))
     is_one = len(found) == 1 and found[0][:2] == (0, end - start)
     return Protected(start, end, found[0].kind if is_one else SpanKind.WORD)
+
+
+def _missing_diacritics(plain: Mapped, spans: list[Protected], task: Task) -> list[Edit]:
+    """Protected spans, and the glossary's terms as they were typed, stay as they are."""
+    restorer, text = task.source.diacritics, plain.text
+    if not restorer or not restorer.may_lack(text):
+        return []
+    masked = list(text)
+    for start, end, *_ in (*spans, *(task.glossary.find(text, lambda *_: True) if task.glossary else ())):
+        masked[start:end] = OBJECT * (end - start) if text[start:end].isascii() else text[start:end]
+    return [*restorer.restore("".join(masked))]
 
 
 def _with_terms(plain: Mapped, spans: list[Protected], task: Task) -> tuple[list[Protected], list[Protected]]:

@@ -61,6 +61,8 @@ class Line:
     """Whether to leave alone the sentences that are in another language."""
     terms: Sequence[Protected] = ()
     """The glossary's, in order, which the model reads. They are hidden only if they do not come out."""
+    restored: Sequence[int] = ()
+    """Where each word begins that is read with diacritics which it was typed without."""
 
     def span_at(self, start: int) -> Protected:
         """The span behind an `OBJECT` of the plain form. One that is not listed is an aside."""
@@ -197,6 +199,8 @@ class Prepared:
     """Those within sentences, in order, as the target writes them."""
     foreign: list[str] = field(default_factory=list)
     """Sentences in another language."""
+    restored: list[str] = field(default_factory=list)
+    """Sentences that lacked diacritics, as they were read."""
 
 
 def objects(text: str) -> Iterator[int]:
