@@ -1,0 +1,1 @@
+"""What `phraseattn translate` does with whole files: folders, updates and reviews."""

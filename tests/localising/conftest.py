@@ -1,0 +1,85 @@
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from phraseattn.cli.translate import command
+from phraseattn.inference import Notice, Translation, Translator
+from tests.documents.translators import shouting
+
+
+class Shouter:
+    """Translates into capitals, and doubts a segment with "maybe", the more the longer it is."""
+
+    def __init__(self):
+        self.asked, self.loads = [], 0
+
+    def translate(self, texts, source, target, **options):
+        return [Translation(text.upper(), source, [], None, [], None, []) for text in texts]
+
+    def translate_segments(self, segments, source, target, **options):
+        self.asked += [segment.text for segment in segments]
+        results = []
+        for segment in segments:
+            (translation,) = self.translate([segment.text], source, target)
+            warnings = [Notice("check_meaning", "Check it.")] * ("maybe" in segment.text)
+            translation = replace(translation, warnings=warnings, confidence=1 / len(segment.text))
+            results.append((shouting(segment), translation))
+        return results
+
+
+class Project:
+    """An empty folder, and the command run in this process."""
+
+    def __init__(self, translator):
+        self.translator = translator
+        self._app = typer.Typer()
+        self._app.command()(command)
+
+    def invoke(self, arguments, input=None):
+        return CliRunner().invoke(self._app, arguments, input=input, catch_exceptions=False)
+
+    def run(self, arguments, input=None, status=0):
+        self.translator.asked, self.translator.loads = [], 0
+        result = self.invoke(["--from", "en", "--to", "vi", *arguments.split()], input)
+        assert result.exit_code == status, result.stderr
+        return result
+
+    def __setitem__(self, name, text):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(text.encode() if isinstance(text, str) else text)
+
+    def __getitem__(self, name):
+        return Path(name).read_bytes().decode("utf-8-sig")
+
+    def edit(self, name, *changes):
+        for old, new in zip(changes[::2], changes[1::2], strict=True):
+            assert old in self[name]
+            self[name] = self[name].replace(old, new, 1)
+
+    def files(self, folder="."):
+        """Each with what tells that it was written again."""
+        found = (path for path in Path(folder).rglob("*") if path.is_file())
+        return {path.as_posix(): (path.stat().st_ino, path.stat().st_mtime_ns) for path in found}
+
+    def assert_settled(self, arguments):
+        before = self.files()
+        self.run(arguments)
+        assert (self.files(), self.translator.loads) == (before, 0)
+
+
+@pytest.fixture
+def project(monkeypatch, tmp_path):
+    project = Project(Shouter())
+
+    def load(*models, **options):
+        project.translator.loads += 1
+        project.options = options
+        return nullcontext(project.translator)
+
+    monkeypatch.setattr(Translator, "load", load)
+    monkeypatch.chdir(tmp_path)
+    return project

@@ -1,0 +1,199 @@
+"""`--update` on documents, which have no keys."""
+
+import io
+import random
+import re
+from pathlib import Path
+
+import docx
+import pytest
+
+from phraseattn.cli.localising import lock
+from phraseattn.model.errors import InputError
+from tests.documents import samples
+from tests.documents.translators import translate
+
+UPDATE = "en.md -o vi.md --update"
+GUIDE = """# my guide
+
+the first paragraph
+is wrapped.
+
+- red
+- green
+
+```sh
+# a comment
+run it
+```
+
+## more
+
+see [this](a.md).
+
+the last words
+"""
+
+
+@pytest.fixture
+def guide(project):
+    project["en.md"] = GUIDE
+    project.run(UPDATE)
+    return project
+
+
+@pytest.mark.parametrize(
+    ("edit", "change"),
+    [
+        (("THE FIRST PARAGRAPH\nIS WRAPPED.", "đoạn\nđầu\ntiên"), ("- red", "- blue")),
+        (("- RED", "- đỏ"), ("- green", "- grey")),
+        (("- RED", "- đỏ"), ("- green\n", "- green\n- blue\n")),
+        (("# a comment", "# chú thích"), ("run it\n", "run it\n42\n")),
+        (("(a.md)", "(b.md)"), ("the last words", "the end")),
+        (("- RED\n", "> ghi chú\n\n- RED\n"), ("the last words\n", "the last words\n\nand more")),
+        (("SEE [THIS](a.md).\n\n", ""), ("- red\n", "")),
+        (("THE LAST WORDS\n", "THE LAST WORDS\n\nngười dịch\n"), ("the last words", "the last word")),
+    ],
+)
+def test_an_edit_and_a_change_elsewhere_both_count(guide, edit, change):
+    guide.edit("vi.md", *edit)
+    edited = guide["vi.md"]
+    guide.edit("en.md", *change)
+    assert "replaced" not in guide.run(UPDATE).stderr
+    old, new = (text if "run it" in text else text.upper() for text in change)
+    if "last" in old and "dịch" in edit[1]:
+        old, new = f"{old}\n", f"{new}\n"
+    assert guide["vi.md"] == edited.replace(old, new)
+    assert all(text in change[1] and text not in change[0].splitlines() for text in guide.translator.asked)
+    guide.assert_settled(UPDATE)
+
+
+def test_moved_and_rewrapped_paragraphs_keep_their_edits(guide):
+    guide.edit("vi.md", "THE FIRST PARAGRAPH\nIS WRAPPED.", "đoạn đầu", "THE LAST WORDS\n", "lời cuối")
+    guide.edit("en.md", "the first paragraph\nis wrapped.\n\n", "the last words\n\n")
+    guide.edit("en.md", "(a.md).\n\nthe last words", "(a.md).\n\nthe first\nparagraph is wrapped.")
+    guide.run(UPDATE)
+    assert re.search("\n\nlời cuối\n\n- RED.*\\)\\.\n\nđoạn đầu\n$", guide["vi.md"], re.DOTALL)
+    assert guide.translator.loads == 0
+
+
+def test_an_edit_whose_source_changed_or_went_is_reported_and_saved(guide):
+    guide.edit("vi.md", "- RED", "- đỏ", "SEE [THIS]", "xem [đây]")
+    guide.run(UPDATE)
+    guide.edit("en.md", "- red", "- pink", "see [this](a.md).\n\n", "")
+    report = guide.run(f"{UPDATE} --review review.csv").stderr
+    assert "- PINK" in guide["vi.md"] and "xem" not in guide["vi.md"]
+    for place in (report, guide[".phraseattn/vi.md.vi.replaced.csv"], guide["review.csv"]):
+        assert "- đỏ" in place and "xem [đây](a.md)." in place
+    assert re.search(r"line 6,0.25,pink,PINK,.*'- đỏ", guide["review.csv"])
+    guide.assert_settled(f"{UPDATE} --review review.csv")
+
+
+def test_a_persons_translation_is_taken_over_paragraph_by_paragraph(project):
+    theirs = "# hướng dẫn\n\nđoạn đầu\n\n- đỏ\n- xanh\n\n```sh\n# a comment\nrun it\n```\n\n"
+    theirs += "## thêm\n\nxem đây\n\nghi chú\n\nlời cuối\n"
+    project["en.md"], project["vi.md"] = GUIDE, theirs
+    project.run(UPDATE)
+    assert (project["vi.md"], project.translator.loads) == (theirs, 0)
+    project.edit("en.md", "- red", "- pink", "last words", "end")
+    project.run(UPDATE)
+    # The last section has a paragraph more than its source, so which is which cannot be told.
+    assert project["vi.md"] == theirs.replace("đỏ", "PINK").split("xem")[0] + "SEE [THIS](a.md).\n\nTHE END\n"
+    assert "xem đây\n\nghi chú\n\nlời cuối" in project[".phraseattn/vi.md.vi.replaced.csv"]
+
+
+def test_the_memory_spells_out_code_and_replaces_only_the_models_text(guide):
+    guide.edit("en.md", "the last words", "copy `a` to `ab`")
+    guide.edit("vi.md", "- RED", "- đỏ")
+    guide["memory.tsv"] = "red\thồng\ngreen\txanh\ncopy `a` to `ab`\tvào `ab` chép `a`"
+    guide.run(f"{UPDATE} --memory memory.tsv")
+    assert "- đỏ\n- xanh\n" in guide["vi.md"] and guide["vi.md"].endswith("vào `ab` chép `a`\n")
+    guide.assert_settled(f"{UPDATE} --memory memory.tsv")
+
+
+@pytest.mark.parametrize("kind", ["markdown", "html", "srt", "vtt"])
+def test_a_file_is_the_same_whether_it_is_made_at_once_or_by_updates(project, kind):
+    make = {"srt": samples.subtitles}.get(kind) or getattr(samples, kind)
+    update = f"en -o vi --update --format {kind}"
+    for seed in range(15):
+        project["en"] = source = make(random.Random(seed))
+        assert project.run(f"en --format {kind}").stdout_bytes.decode() == translate(source, kind)
+        assert "replaced" not in project.run(update).stderr
+        project.run(f"en -o fresh{seed} --update --format {kind}")
+        assert project["vi"] == project[f"fresh{seed}"]
+        project.assert_settled(update)
+
+
+@pytest.mark.parametrize("name", ["a.md", "a.txt"])
+@pytest.mark.parametrize("seed", range(10))
+def test_whatever_people_and_authors_do_no_edit_is_lost(project, seed, name):
+    generator, update, edits = random.Random(seed), f"{name} -o vi --update", []
+    words = (f"word{number}" for number in range(10_000))
+
+    def change(file, new):
+        lines = project[file].splitlines(True)
+        at = generator.randrange(len(lines) + 1)
+        count = generator.randrange(3) * all("sửa" not in line for line in lines[at : at + 2])
+        lines[at : at + count] = [generator.choice(["{}\n", "{}\n\n", "- {}\n", "\n{}\n"]).format(new)]
+        project[file] = "".join(lines)
+
+    project[name] = "".join(generator.choice(["{}\n\n", "- {}\n"]).format(next(words)) for _ in range(12))
+    project.run(update)
+    for _ in range(6):
+        edits.append(f"sửa{next(words)}.")
+        change("vi", edits[-1])
+        change(name, last := next(words))
+        project.run(update)
+        saved = project["vi"] + "".join(path.read_text("utf-8") for path in Path().glob(".phraseattn/*.csv"))
+        assert all(edit in saved for edit in edits) and project["vi"].count(f"{last.upper()}\n") == 1
+        project.assert_settled(update)
+
+
+@pytest.mark.parametrize("step", range(5))
+def test_a_run_that_dies_at_any_step_of_writing_loses_and_repeats_nothing(guide, monkeypatch, step):
+    guide.edit("vi.md", "- RED", "- đỏ", "- GREEN", "- xanh")
+    guide.edit("en.md", "- green", "- grey", "last words\n", "last words\n\nand more\n")
+    expected = guide["vi.md"].replace("xanh", "GREY") + "\nAND MORE\n"
+    steps, rename = iter(range(5)), Path.replace
+
+    def die_at_step(path, target):
+        if next(steps) == step:
+            raise SystemExit(9)
+        return rename(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", die_at_step)
+        guide.run(UPDATE, status=9)
+    guide.run(UPDATE)
+    assert guide["vi.md"] == expected
+    assert guide[".phraseattn/vi.md.vi.replaced.csv"].count("xanh") == 1
+    assert len(guide.files(lock.FOLDER)) == 2
+
+
+def test_an_edit_that_is_saved_during_the_run_is_not_overwritten(guide, monkeypatch):
+    guide.edit("en.md", "- green", "- grey")
+    answer = guide.translator.translate_segments
+    monkeypatch.setattr(
+        guide.translator, "translate_segments", lambda *a, **k: guide.edit("vi.md", "RED", "đỏ") or answer(*a)
+    )
+    with pytest.raises(InputError, match="changed during the run"):
+        guide.run(UPDATE)
+    assert "đỏ" in guide["vi.md"]
+
+
+def test_an_office_file_is_replaced_whole_and_a_persons_copy_is_kept(project):
+    def word(text):
+        document = docx.Document()
+        document.add_paragraph(text)
+        document.save(content := io.BytesIO())
+        return content.getvalue()
+
+    update = "en.docx -o vi.docx --update"
+    for text in ("one", "two"):
+        project["en.docx"] = word(text)
+        assert "replaced" not in project.run(update).stderr
+    project["vi.docx"] = word("hai")
+    project.assert_settled(update)
+    project["en.docx"] = word("three")
+    copy = project.run(update).stderr.split()[-1]
+    assert [docx.Document(name).paragraphs[0].text for name in ("vi.docx", copy)] == ["THREE", "hai"]
