@@ -41,7 +41,7 @@ def create_app(service: Service) -> FastAPI:
     own = (module.router for module in (translate, files, resources, attention, status))
     for router in (*own, *deepl.routers, libre.router):
         app.include_router(router)
-    add_web_page(app, needs_key=settings.needs_key)
+    add_web_page(app)
     complete_openapi(app, service)
     app.add_middleware(Guard, settings=settings, metrics=service.metrics)
     if settings.cors_origins:

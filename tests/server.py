@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-PATIENCE = 180
+PATIENCE = 60
 """Seconds. Only a failing test waits this long."""
 
 

@@ -53,7 +53,7 @@ def _display(maps: AttentionMaps, sentence: PhraseMap | AlignmentMap) -> Display
         return Display(labels.token_labels(sentence.target_tokens), tokens, 1 / max(len(tokens), 2))
     if maps.kind == "gate":
         return Display(tokens, [f"Layer {number}" for number in maps.layers], 0.5)
-    phrases = [labels.phrase_label(phrase) for phrase in sentence.phrases]
+    phrases = labels.phrase_labels(sentence.tokens, sentence.phrases)
     if sentence.weights is None:  # PPC's weights are shared out within a phrase
         return Display(tokens, phrases, 1 / max(sentence.phrases[0].end, 2))
     return Display(tokens, phrases, 1 / max(len(phrases), 2), maps.layers[_most_telling(sentence.weights)])

@@ -28,9 +28,18 @@ def spelling(tokens: Sequence[str]) -> list[str]:
     return [f" {_END_LABEL}" if text == _END else text.replace(_WORD_START, " ") for text in texts]
 
 
-def phrase_label(phrase: Phrase) -> str:
-    text = phrase.text.removesuffix(_END)
-    return _shortened(text, _LONGEST_PHRASE) + _END_LABEL * (text != phrase.text)
+def phrase_labels(tokens: Sequence[str], phrases: Sequence[Phrase]) -> list[str]:
+    """In whole words: one that lies in two phrases is shown in the phrase where it begins."""
+    texts = spelling(tokens)
+    for index in range(len(texts) - 1, 0, -1):
+        first = texts[index][:1]
+        # Letters without case may belong to a script that has no spaces between its words.
+        if first.lower() != first.upper() and (not texts[index - 1] or texts[index - 1][-1].isalpha()):
+            texts[index - 1 : index + 1] = texts[index - 1] + texts[index], ""
+    return [
+        _shortened("".join(texts[phrase.start : phrase.end]).strip() or f"·{phrase.text}", _LONGEST_PHRASE)
+        for phrase in phrases
+    ]
 
 
 def phrases_of(tokens: Sequence[str], size: int) -> list[Phrase]:

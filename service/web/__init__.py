@@ -33,10 +33,9 @@ def _add_page(app: FastAPI, path: str, html: str, policy: str) -> None:
     app.add_api_route(path, page, methods=["GET", "HEAD"], include_in_schema=False)
 
 
-def add_web_page(app: FastAPI, *, needs_key: bool) -> None:
+def add_web_page(app: FastAPI) -> None:
     """Adds `/`, `/docs` and their files under `/static/`. Create `app` with `docs_url=None`."""
-    index = (FOLDER / "index.html").read_text("utf-8")
-    _add_page(app, "/", index.replace("<body>", "<body data-needs-key>") if needs_key else index, PAGE_POLICY)
+    _add_page(app, "/", (FOLDER / "index.html").read_text("utf-8"), PAGE_POLICY)
     _add_page(app, "/docs", (FOLDER / "docs.html").read_text("utf-8"), DOCS_POLICY)
     app.mount("/static/swagger", _Assets(packages=[("fastapi_offline", "static")]))
     app.mount("/static", _Assets(directory=FOLDER / "static"))

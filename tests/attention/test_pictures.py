@@ -11,18 +11,18 @@ from typer.testing import CliRunner
 
 from phraseattn.cli.main import app
 from phraseattn.inference.attention import AttentionMaps, canvas, draw, to_json
-from phraseattn.inference.attention.labels import phrases_of, spelling, token_labels
+from phraseattn.inference.attention.labels import phrase_labels, phrases_of, spelling, token_labels
 from phraseattn.inference.attention.maps import Phrase, PhraseMap
 from phraseattn.model.errors import InputError
 
 BLUE, RED = (153, 173, 230), (222, 52, 40)
 
 
-def maps_with(tokens, phrase="một hai", copies=1):
+def maps_with(tokens, copies=1):
     """Two phrases and three iterations. All weight is on the second phrase."""
     weights = numpy.zeros((1, 3, len(tokens), 2))
     weights[..., 1] = 1
-    phrases = [Phrase(phrase, 0, 1), Phrase("cuối", 1, len(tokens))]
+    phrases = [Phrase(tokens[0], 0, 1), Phrase("cuối", 1, len(tokens))]
     sentence = PhraseMap("", tokens, phrases, weights, None, None)
     return AttentionMaps("toy", "phrase", [sentence] * copies, (1,), (1, 2, 3), "dsa")
 
@@ -40,8 +40,8 @@ def test_the_svg_has_a_panel_for_each_iteration_and_its_labels_are_text():
     found = labels(draw(maps, "svg"))
     assert found[:4] == ["Slot attention, encoder layer 1 (toy)", "0%", "50%", "100%"]
     assert found[4:8] == ["Nguy", "·ễn", "$", "⟨end⟩"]
-    assert found[8:] == [label for n in (1, 2, 3) for label in (f"Iteration {n}", "một hai", "cuối")]
-    assert labels(draw(maps, "svg", iteration=2))[8:] == ["Iteration 2", "một hai", "cuối"]
+    assert found[8:] == [label for n in (1, 2, 3) for label in (f"Iteration {n}", "Nguyễn", "$ ⟨end⟩")]
+    assert labels(draw(maps, "svg", iteration=2))[8:] == ["Iteration 2", "Nguyễn", "$ ⟨end⟩"]
 
 
 def test_a_picture_and_the_json_open_on_the_layer_that_tells_tokens_apart_in_the_last_iteration():
@@ -77,6 +77,18 @@ def test_a_character_that_is_spelled_in_bytes_stays_legible():
     assert [phrase.text for phrase in phrases_of(tokens, 3)] == ["Ý", "xẤ", "Ấ? </s>"]
 
 
+@pytest.mark.parametrize(
+    ("tokens", "expected"),
+    [
+        ("▁the ▁un pre ced ented ▁dam . </s>", ["the unprecedented", "·preced", "dam", ". ⟨end⟩"]),
+        ("▁ <0xE1> <0xBA> <0xA4> n ▁Độ", ["Ấn", "·Ấ", "Độ"]),
+        ("▁我们 喜欢 这条 河", ["我们喜欢", "这条河"]),
+    ],
+)
+def test_phrases_are_headed_by_whole_words(tokens, expected):
+    assert phrase_labels(tokens.split(), phrases_of(tokens.split(), 2)) == expected
+
+
 def test_the_png_has_phrases_across_from_blue_for_little_to_red_for_much():
     picture = pixels(maps_with(["▁a"] * 30))
     row = picture[len(picture) // 2].tolist()
@@ -103,7 +115,7 @@ def test_every_vietnamese_letter_has_a_glyph_of_its_own():
     ids=["markup", "mathematics", "control characters", "other scripts", "long"],
 )
 def test_whatever_a_user_writes_stays_text(text, shown, recwarn):
-    maps = maps_with([text, "</s>"], text)
+    maps = maps_with([text, "</s>"])
     found = labels(draw(maps, "svg"))
     assert found[4] == (shown or text)
     assert [label[:39] for label in found].count(found[4][:39]) == 4

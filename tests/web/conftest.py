@@ -35,7 +35,7 @@ def server(chromium, tmp_path_factory):
     folder = tmp_path_factory.mktemp("web") / "plain"
     model = toy_model("transformer")
     save_model(dataclasses.replace(model, config=dataclasses.replace(model.config, name="plain")), folder)
-    with Server(model=["en-vi", folder], api_keys=KEY) as server:
+    with Server(model=["en-vi", folder], api_keys=KEY, named_api_keys="support=other-key") as server:
         server.client.headers["Authorization"] = f"Bearer {KEY}"
         yield server
 
@@ -57,15 +57,18 @@ def open_page(browser, server):
         faults.append(route.request.url)
         route.abort()
 
-    def open_page(path="/", key=KEY, **options):
+    def open_page(path="/", key=KEY, script="", **options):
         context = stack.enter_context(browser.new_context(**options))
         context.set_default_timeout(1000 * PATIENCE)
         context.route(lambda url: not url.startswith(f"{server.url}/"), refuse)
         if key:
             context.add_init_script(f"""sessionStorage.setItem("phraseattn.v1.key", '"{key}"')""")
+        context.add_init_script(script)
+        context.on("weberror", lambda fault: faults.append(fault.error.stack))
+        context.on(
+            "console", lambda line: "Content Security Policy" in line.text and faults.append(line.text)
+        )
         page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.goto(server.url + path)
         if path == "/":
             expect(page.locator("#target")).to_have_attribute("aria-busy", "false")

@@ -1,11 +1,22 @@
 import json
 import math
+import re
+from xml.etree import ElementTree
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.web.support import button, downloaded, enter
+
 SENTENCE = "When I was a little girl, my grandmother told me stories about the river behind our house."
+LONG = (
+    "Although the international committee had repeatedly warned the government that the environmental "
+    "consequences of the unprecedented construction would be catastrophic for the communities living "
+    "downstream, the authorities approved the development, arguing that the responsibilities of a modern "
+    "administration included providing electricity, transportation and opportunities to millions of people "
+    "in the countryside who had waited for many generations."
+)
 
 
 def attention(server, **options):
@@ -25,6 +36,7 @@ def test_the_controls_show_the_servers_weights(page, server):
     sentence = attention(server)
     page.get_by_role("button", name="Try an example").click()
     expect(page.get_by_label("iteration 3")).to_be_checked()
+    expect(page.get_by_label(f"layer {sentence['display']['layer']}")).to_be_checked()
     for layer, iteration in ((1, 1), (4, 2)):
         page.get_by_label(f"layer {layer}").check()
         page.get_by_label(f"iteration {iteration}").check()
@@ -38,9 +50,7 @@ def test_the_controls_show_the_servers_weights(page, server):
     page.get_by_role("button", name="Play the iterations").click()
     expect(cells(page)).to_have_text(percentages(sentence["weights"][1][2]))
 
-    with page.expect_download() as download:
-        page.get_by_role("button", name="JSON").click()
-    assert json.loads(download.value.path().read_bytes())["sentences"] == [sentence]
+    assert json.loads(downloaded(page, button(page, "JSON")))["sentences"] == [sentence]
 
     page.get_by_label("Word alignment").check()
     expect(cells(page)).to_have_text(percentages(attention(server, kind="alignment")["weights"]))
@@ -56,6 +66,72 @@ def test_the_keyboard_walks_the_map(page, server):
     share = percentages(weights[1][2])[2 * len(weights[1][2][0]) + 1]
     expect(page.locator("#reading")).to_contain_text(f"was gives {share}% of its weight to phrase 2")
     expect(page.locator("#groups .lit")).to_have_text("was")
+
+
+def test_a_saved_picture_is_the_map_on_show(open_page):
+    page = open_page(reduced_motion="reduce")
+    enter(page, "Cảm ơn bạn. Ấn Độ là một nước rất lớn.")
+    page.get_by_label("Next sentence").click()
+    page.get_by_label("layer 4").check()
+    page.get_by_label("iteration 2").check()
+    expect(page.locator("#chunks")).to_contain_text("Ấ")
+    expect(page.locator("#attention")).not_to_contain_text("0x")
+
+    svg = ElementTree.fromstring(downloaded(page, button(page, "SVG")))
+    rows, columns, gates = (
+        page.locator(f"#heatmap {part}").all_text_contents() for part in ("tbody th", "thead span", "td.gate")
+    )
+    title, _, _, _, *labels = (label.text for label in svg.findall("{*}text"))
+    assert "layer 4" in title
+    assert labels == [*rows, "Iteration 2", *columns, "Gate", *gates]
+
+    background, *paths = svg.findall("{*}g")[1]
+    fills = {cell: path.get("fill") for path in paths for cell in re.findall(r"M(\d+ \d+)", path.get("d"))}
+    for index, colour in enumerate(
+        cells(page).evaluate_all("all => all.map(td => td.style.backgroundColor)")
+    ):
+        *channels, alpha = [*map(float, re.findall(r"[\d.]+", colour)), 1][:4]
+        seen = [
+            alpha * ink + (1 - alpha) * paper for ink, paper in zip(channels, (244, 242, 241), strict=True)
+        ]
+        fill = fills.get(f"{index % len(columns)} {index // len(columns)}", background.get("fill"))
+        assert list(bytes.fromhex(fill[1:])) == pytest.approx(seen, abs=1.5)
+
+
+def test_a_click_opens_its_own_sentence(page):
+    text = (
+        "🙂🙂🙂🙂🙂🙂 It’s late (very late indeed) in Paris. We’re tired. Go home. We’re tired. Sleep well."
+    )
+    enter(page, text)
+    for word, sentence in (("Sleep", "Sleep"), ("Paris", "Paris"), ("indeed", "indeed"), ("Go", "Go")):
+        box = page.locator("#mirror span", has_text=word).bounding_box()
+        page.mouse.click(box["x"] + 1, box["y"] + 5)
+        expect(page.locator("#heatmap thead")).to_contain_text(sentence)
+    page.locator("#target span", has_text="Paris").click()
+    expect(page.locator("#heatmap thead")).to_contain_text("Paris")
+
+
+def test_a_long_sentence_has_whole_headings_and_a_focus_in_sight_and_a_new_text_starts_afresh(page):
+    enter(page, f"Hello there. {LONG}")
+    page.get_by_label("Next sentence").click()
+    headings = page.locator("#heatmap thead span")
+    assert re.findall(r"\w+", " ".join(headings.all_text_contents())) == [*re.findall(r"\w+", LONG), "end"]
+    fits = "node => node.scrollWidth <= node.clientWidth + 1"
+    assert page.locator(".map-scroller").evaluate(fits)
+    assert headings.evaluate_all(f"all => all.every({fits})")
+
+    page.locator("#heatmap [tabindex='0']").focus()
+    for key in ("PageDown", *["ArrowUp"] * 30):
+        page.keyboard.press(key)
+    corner, focused = (page.locator(f"#heatmap {part}").bounding_box() for part in (".corner", ":focus"))
+    assert focused["y"] >= corner["y"] + corner["height"] - 1
+    assert page.locator(".map-scroller").evaluate("node => node.scrollTop") > 0
+
+    enter(page, f"{LONG} Good night. Sleep well.")
+    expect(page.locator("#sentence-number")).to_have_text("Sentence 1 of 3")
+    assert page.locator(".map-scroller").evaluate("node => node.scrollTop") == 0
+    page.keyboard.type(" Bye.")  # an edit, which the map follows
+    expect(page.locator("#sentence-number")).to_have_text("Sentence 4 of 4")
 
 
 def test_a_text_over_the_routes_limit_is_shown_in_parts(page):
@@ -94,11 +170,26 @@ def test_a_model_without_phrases_shows_its_alignment(page):
 def test_the_page_fits_and_is_accessible(open_page, screen):
     page = open_page(reduced_motion="reduce", **screen)
     page.get_by_role("button", name="Glossary").click()
-    page.locator("#source").fill(SENTENCE)
-    expect(page.locator("#heatmap")).to_be_visible()
+    page.keyboard.type("a\tb")
+    page.locator("#file").set_input_files(
+        {"name": "a.pdf", "mimeType": "application/pdf", "buffer": b"%PDF-"}
+    )
+    enter(page, f"{LONG} Thank you.")
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
-    results = Axe().run(page, options={"resultTypes": ["violations"], "preload": False})
-    assert not results.violations_count, results.generate_report()
+    if screen.get("is_mobile"):
+        page.locator("#attention").evaluate("node => node.scrollIntoView()")
+        for part in ("#sentences", "#layers", "#iterations", ".map-scroller", "#reading"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.9)
+
+    def check_accessibility(part):
+        results = Axe().run(page, part, options={"resultTypes": ["violations"], "preload": False})
+        assert not results.violations_count, results.generate_report()
+
+    enter(page, SENTENCE)
+    check_accessibility("html")
+    button(page, "Correct").click()
+    check_accessibility("dialog")
+    page.keyboard.press("Escape")
 
     def is_dark():
         colour = page.evaluate("getComputedStyle(document.documentElement).backgroundColor")

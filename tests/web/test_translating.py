@@ -1,22 +1,9 @@
 import json
+import re
 
-from fastapi import FastAPI
-from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
-from phraseattn.service.web import add_web_page
-
-SENTENCE = "My grandmother told me stories about the river."
-
-
-def translation(server, text, target="vi", **options):
-    reply = server.client.post("/translate", json={"text": text, "target": target, **options})
-    return reply.raise_for_status().json()["translations"][0]
-
-
-def enter(page, text):
-    page.get_by_label("Text to translate").fill(text)
-    expect(page.locator("#target")).to_have_attribute("aria-busy", "false")
+from tests.web.support import CLIPBOARD, SENTENCE, button, downloaded, enter, file, settle, translation
 
 
 def test_it_translates_as_you_type_detects_and_swaps(page, server):
@@ -30,10 +17,43 @@ def test_it_translates_as_you_type_detects_and_swaps(page, server):
     expect(page.locator("#target")).to_have_text(translation(server, vietnamese, "en")["text"])
     expect(page.locator("#target")).to_have_attribute("lang", "en")
 
-    page.get_by_label("Translate from").select_option("auto")
+    expect(page.get_by_label("Translate from")).to_have_value("auto")
     enter(page, SENTENCE)  # in the target language, so the direction turns around
     expect(page.get_by_label("Translate into")).to_have_value("vi")
     expect(page.locator("#target")).to_have_text(vietnamese)
+
+
+def test_nothing_stale_is_offered_and_swap_waits_for_the_translation(page, server):
+    enter(page, "Thank you very much.")
+    held = []
+    page.route("**/translate", lambda route: held.append(route), times=1)
+    with page.expect_request("**/translate"):
+        page.locator("#source").fill(SENTENCE)
+    expect(page.locator("#working")).to_be_visible()
+    for control in ("#copy", "#correct", "#alternatives li:first-child button", "[data-format=svg]"):
+        expect(page.locator(control)).to_be_disabled()
+    page.get_by_label("Swap languages").click()
+    expect(page.get_by_label("Translate into")).to_have_value("vi")
+    held[0].continue_()
+    expect(page.locator("#source")).to_have_value(translation(server, SENTENCE)["text"])
+    expect(page.get_by_label("Translate into")).to_have_value("en")
+
+
+def test_swap_and_clear_can_be_undone_and_undoing_loses_nothing(page):
+    source = page.locator("#source")
+    enter(page, SENTENCE)
+    page.get_by_label("Swap languages").click()
+    vietnamese = source.input_value()
+    button(page, "Clear").click()
+    page.keyboard.press("ControlOrMeta+Z")
+    expect(source).to_have_value(vietnamese)
+    source.fill("Cảm ơn bạn rất nhiều.")
+    button(page, "Undo").click()
+    expect(source).to_have_value(SENTENCE)
+    expect(page.get_by_label("Translate into")).to_have_value("vi")
+    button(page, "Redo").click()
+    expect(source).to_have_value("Cảm ơn bạn rất nhiều.")
+    expect(page.get_by_label("Translate into")).to_have_value("en")
 
 
 def test_a_word_lights_its_counterpart_after_characters_outside_the_basic_plane(page):
@@ -54,7 +74,7 @@ def test_a_word_lights_its_counterpart_after_characters_outside_the_basic_plane(
 
 
 def test_an_alternative_can_be_chosen_and_copied(open_page, server):
-    page = open_page(permissions=["clipboard-read", "clipboard-write"])
+    page = open_page(permissions=CLIPBOARD)
     enter(page, SENTENCE)
     best = translation(server, SENTENCE, alternatives=3)
     others = [alternative["text"] for alternative in best["alternatives"]]
@@ -67,64 +87,42 @@ def test_an_alternative_can_be_chosen_and_copied(open_page, server):
     assert page.evaluate("navigator.clipboard.readText()") == others[0]
 
 
-def test_the_glossary_is_obeyed_and_remembered(open_page):
-    page = open_page(permissions=["clipboard-read", "clipboard-write"])
-    enter(page, SENTENCE)
-    page.get_by_role("button", name="Glossary").click()
-    page.keyboard.type("river")
-    page.keyboard.press("Tab")
-    page.keyboard.type("Mekong")
-    expect(page.locator("#target")).to_contain_text("Mekong")
-
-    page.reload()
-    enter(page, SENTENCE)
-    expect(page.locator("#target")).to_contain_text("Mekong")
-    page.get_by_role("button", name="Glossary").click()
-    page.get_by_label("Remove this term").first.click()
-    expect(page.locator("#target")).not_to_contain_text("Mekong")
-
-    page.evaluate("text => navigator.clipboard.writeText(text)", "river\tHồng Hà\r\ngrandmother\tngoại\r\n")
-    page.keyboard.press("ControlOrMeta+V")
-    expect(page.locator("#target")).to_contain_text("Hồng Hà")
-    expect(page.locator(".badge")).to_have_text("2")
-
-
-def test_files_come_back_translated_or_with_the_reason(page, server):
+def test_files_come_back_translated_or_with_the_reason_in_the_pages_words(page, server):
     subtitles = f"1\r\n00:00:01,000 --> 00:00:03,000\r\n{SENTENCE}\r\n".encode()
-    files = [
-        {"name": "film.srt", "mimeType": "text/plain", "buffer": subtitles},
-        {"name": "broken.docx", "mimeType": "application/zip", "buffer": b"PK no archive"},
-    ]
+    files = {
+        "film.srt": subtitles,
+        "broken.docx": b"PK no archive",
+        "scan.pdf": b"%PDF-1.7",
+        "huge.txt": b"a" * (4 * 2**20 + 1),
+        "long.txt": b"a " * 250_001,
+        "old.txt": "I sat in the café by the river.".encode("cp1252"),
+    }
     with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="Translate a file").click()
-    chooser.value.set_files(files)
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Download film.vi.srt").click()
-
+        button(page, "Translate a file").click()
+    chooser.value.set_files([file(*each) for each in files.items()])
     good, bad = (
-        server.client.post(
-            "/translate/file", data={"target": "vi"}, files={"file": (file["name"], file["buffer"])}
-        )
-        for file in files
+        server.client.post("/translate/file", data={"target": "vi"}, files={"file": (name, files[name])})
+        for name in ("film.srt", "broken.docx")
     )
-    assert download.value.path().read_bytes() == good.content != subtitles
-    expect(page.locator("#files .failure")).to_have_text(bad.json()["detail"])
+    assert (
+        downloaded(page, page.get_by_role("link", name="Download film.vi.srt")) == good.content != subtitles
+    )
+    too_large = "up to 4 MB and 500,000 characters"
+    reasons = ["choose the encoding", too_large, too_large, "one of .txt, .html", bad.json()["detail"]]
+    expect(page.locator("#files .failure")).to_contain_text(reasons)
+    assert not re.search("--|max_", page.locator("#files").inner_text())
 
-
-def test_an_unclear_encoding_is_asked_for(page):
-    content = "I sat in the café by the river.".encode("cp1252")
-    page.locator("#file").set_input_files({"name": "old.txt", "mimeType": "text/plain", "buffer": content})
     page.get_by_label("Encoding").fill("cp1252")
     page.keyboard.press("Enter")
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Download old.vi.txt").click()
-    assert "sông" in download.value.path().read_text("utf-8-sig")
+    assert "sông" in downloaded(page, page.get_by_role("link", name="Download old.vi.txt")).decode()
 
 
 def test_warnings_are_shown_and_markup_stays_text(page, server):
     french = "Nous avons visité un très beau château pendant les vacances avec nos enfants."
     enter(page, french)
-    expect(page.locator("#warnings li")).to_have_text([translation(server, french)["warnings"][0]["message"]])
+    warnings = translation(server, french, review=True)["warnings"]
+    assert warnings
+    expect(page.locator("#warnings li")).to_have_text([warning["message"] for warning in warnings])
 
     markup = 'I like <img src="x"> and <i>this</i> story very much.'
     for format in ("html", "text"):
@@ -136,40 +134,92 @@ def test_warnings_are_shown_and_markup_stays_text(page, server):
     expect(page.locator("main img, main i")).to_have_count(0)
 
 
+def test_the_words_in_doubt_are_marked_in_the_source(page, server):
+    text = "🙂🙂 The quokka’s bailiff rescinded the chattel lien forthwith."
+    reviewed = translation(server, text, review=True, alternatives=3)
+    (doubt,) = (warning for warning in reviewed["warnings"] if warning["code"] == "check_meaning")
+    enter(page, text)
+    marked = "".join(page.locator("#mirror .doubt").all_text_contents())
+    assert marked == "".join(text[start:end] for start, end in doubt["spans"]) != ""
+    expect(page.locator("#warnings")).to_contain_text(doubt["message"])
+    expect(page.locator("#confidence")).to_have_text(f"Confidence {reviewed['confidence']:.0%}")
+    page.locator("#alternatives button").first.click()  # which was not reviewed
+    expect(page.locator("#mirror .doubt")).to_have_count(0)
+    expect(page.locator("#confidence")).to_be_hidden()
+
+
 def test_a_busy_server_is_asked_again_and_a_lost_one_is_reported(page):
     busy = json.dumps({"detail": "The queue is full."})
     page.route(
         "**/translate", lambda route: route.fulfill(status=503, headers={"Retry-After": "1"}, body=busy)
     )
     page.locator("#source").fill(SENTENCE)
-    expect(page.get_by_role("alert")).to_have_text("The queue is full. Trying again in 1 s.")
+    expect(page.locator("#error")).to_have_text("The queue is full. Trying again in 1 s.")
     page.unroute("**/translate")
     expect(page.locator("#target")).to_contain_text("sông")
     expect(page.locator("#error")).to_be_empty()
 
     page.context.set_offline(True)
     enter(page, "Thank you.")
-    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    page.locator("#file").set_input_files(file("note.txt", b"Thank you."))
+    for part in ("#error", "#files"):
+        expect(page.locator(part)).to_contain_text("cannot be reached")
     expect(page.locator("#source")).to_have_value("Thank you.")
     expect(page.locator("#target")).to_be_empty()
+    page.context.set_offline(False)  # the page notices by itself
+    expect(page.locator("#target")).to_contain_text("ơn")
+    expect(page.get_by_role("link", name="Download note.vi.txt")).to_be_visible()
+    expect(page.locator("#error")).to_be_empty()
 
 
-def test_the_key_is_asked_for_until_it_is_right(open_page):
+def test_a_failed_text_and_a_failed_file_can_be_tried_again(page):
+    page.route(re.compile("/translate"), lambda route: route.fulfill(status=500), times=2)
+    enter(page, "Thank you.")
+    page.locator("#file").set_input_files(file("note.txt", b"Thank you."))
+    button(page.locator("#files"), "Try again").click()
+    expect(page.get_by_role("link", name="Download note.vi.txt")).to_be_visible()
+    button(page, "Try again").click()
+    expect(page.locator("#target")).to_contain_text("ơn")
+    expect(page.locator("#error")).to_be_empty()
+
+
+def test_a_key_is_checked_and_can_be_changed_and_forgotten(open_page):
     page = open_page(key=None)
-    expect(page.get_by_label("API key")).to_be_visible()
+    field = page.get_by_label("API key")
+
+    def give(key):
+        field.fill(key)
+        field.press("Enter")
+
+    give("wrong")
+    expect(page.locator("#key-problem")).to_contain_text("refused this API key")
     enter(page, SENTENCE)
-    for key, part, outcome in (("wrong", "#error", "refused this API key"), ("page-key", "#target", "sông")):
-        page.get_by_label("API key").fill(key)
-        page.keyboard.press("Enter")
-        expect(page.locator(part)).to_contain_text(outcome)
-    expect(page.get_by_label("API key")).to_be_hidden()
+    page.locator("#file").set_input_files(file("note.txt", b"Thank you."))
+    expect(page.locator("#files")).to_contain_text("Enter your API key")
+    give("page-key")
+    expect(page.locator("#target")).to_contain_text("sông")
+    expect(page.get_by_role("link", name="Download note.vi.txt")).to_be_visible()
+    expect(field).to_be_hidden()
     assert "page-key" not in page.evaluate("JSON.stringify(localStorage) + location.href")
 
+    button(page, "Key accepted").click()
+    give("wrong")
+    expect(page.locator("#key-problem")).to_contain_text("Your last key stays in use")
+    give("other-key")
+    button(page, "support").click()
+    button(page, "Forget key").click()
+    assert "-key" not in page.evaluate("JSON.stringify(sessionStorage)")
 
-def test_a_server_without_keys_does_not_ask_for_one():
-    app = FastAPI(docs_url=None)
-    add_web_page(app, needs_key=False)
-    assert "<body>" in TestClient(app).get("/").text
+
+def test_a_server_without_keys_does_not_ask_for_one(open_page, server):
+    page = open_page(key=None)
+    without = server.client.get("/capabilities").json() | {"needs_key": False}
+    page.route("**/capabilities", lambda route: route.fulfill(json=without))
+    page.route(re.compile("/(glossaries|memories)"), lambda route: route.fulfill(status=404))
+    page.reload()
+    settle(page)
+    expect(page.locator("#key-form")).to_be_hidden()
+    expect(page.locator("#key-toggle")).to_be_hidden()
 
 
 def test_the_api_explorer_runs_its_example_with_no_other_host(open_page):

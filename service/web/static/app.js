@@ -1,18 +1,22 @@
 // Joins the parts of the page, and translates as the user types.
 
-import { getJson, latestOnly, postJson, setUpKey } from "./api.js";
-import { explain } from "./attention.js";
+import { currentKey, getJson, latestOnly, sendJson, server } from "./api.js";
+import { explain, markStale, setUpAttention } from "./attention.js";
+import { correct } from "./correction.js";
 import { byId, plural } from "./dom.js";
 import { setUpFiles } from "./files.js";
 import { Glossary } from "./glossary.js";
+import { setUpKey } from "./key.js";
 import { Languages } from "./languages.js";
 import { showSource } from "./panes.js";
-import { showTranslation } from "./results.js";
+import { isPending, shownCandidate, showPending, showTranslation } from "./results.js";
 import { recall, remember } from "./storage.js";
+import { Stored } from "./stored.js";
+import { History } from "./undo.js";
 
 const TYPING_PAUSE_MS = 250;
 const ALTERNATIVES = 3;
-const MOST_CHARACTERS_ALIGNED = 5000; // aligning is a second pass of the model, on every pause in typing
+const MOST_CHARACTERS_REVIEWED = 5000; // aligning and reviewing are more passes of the model, on every pause
 const MOST_CHARACTERS_WITH_ALTERNATIVES = 500;
 const EXAMPLES = {
   en: "When I was a little girl, my grandmother told me stories about the river behind our house.",
@@ -21,83 +25,137 @@ const EXAMPLES = {
 
 const source = byId("source");
 const nextSignal = latestOnly();
-let languages, glossary, timer;
+let languages, limits, glossary, glossaries, memories, history, timer;
+let retry = null; // what repeats the work that failed
+let translated = null; // the languages of the translation on show
+let isNewText = true; // whether the text was replaced since the last translation, not edited
+let isTyped = true; // whether the user gave the text, and so may want the other direction
+let swapsNext = false; // whether Swap is waiting for the translation
 
-const showError = (message) => (byId("error").textContent = message);
-const setBusy = (busy) => byId("target").setAttribute("aria-busy", busy);
+const characters = () => Array.from(source.value).length;
+
+function showError(message, again = null) {
+  retry = again;
+  byId("error").textContent = message;
+  byId("retry").hidden = !again;
+}
 
 function options() {
   const { source, target, model } = languages;
-  return { source, target, model, glossary: glossary.termsFor(target) };
+  const stored = { glossary_id: glossaries.id, memory_id: memories.id };
+  const warnings = [...glossaries.warnings, ...memories.warnings];
+  return { source, target, model, glossary: glossary.terms, ...stored, warnings };
 }
 
-function showEditorTools() {
-  byId("count").textContent = source.value && plural(Array.from(source.value).length, "character");
+const refreshStored = () => Promise.all([glossaries.refresh(), memories.refresh()]);
+
+function showEditor() {
+  byId("count").textContent = source.value && plural(characters(), "character");
   byId("clear").hidden = !source.value;
   byId("example").hidden = Boolean(source.value) || !(languages.likelySource in EXAMPLES);
+  glossary.update();
 }
 
-function show(request, translation) {
-  languages.setDetected(translation?.source);
-  byId("target").lang = request.target;
-  showTranslation(translation);
-  showEditorTools();
-  explain(
-    request,
-    translation,
-    languages.models.find(({ name }) => name === translation?.models[0]),
-  );
-}
-
-async function fetchTranslation(request, signal) {
-  try {
-    return (await postJson("translate", request, { signal, onWait: showError })).translations[0];
-  } catch (error) {
-    // The server may be set to a beam that is too narrow for alternatives.
-    if (error.status !== 422 || !request.alternatives) throw error;
-    return fetchTranslation({ ...request, alternatives: 0 }, signal);
+async function fetchTranslation(signal, alternatives) {
+  if (characters() > limits.max_characters) {
+    const most = plural(limits.max_characters, "character");
+    throw new Error(
+      `This text is too long. The server takes up to ${most} at once, so divide it into parts.`,
+    );
   }
-}
-
-async function translate({ typed = false } = {}) {
-  clearTimeout(timer);
-  const signal = nextSignal();
+  const { warnings, ...given } = options();
   const text = source.value;
+  const isShort = text.length <= MOST_CHARACTERS_REVIEWED;
   const request = {
-    ...options(),
+    ...given,
     text,
     format: byId("format").value,
-    alignment: text.length <= MOST_CHARACTERS_ALIGNED,
-    alternatives: text.length <= MOST_CHARACTERS_WITH_ALTERNATIVES ? ALTERNATIVES : 0,
+    alternatives,
+    alignment: isShort,
+    review: isShort,
   };
-  setBusy(true);
-  let translation;
-  let problem = "";
+  const onWait = (message) => signal.aborted || showError(message);
   try {
-    if (text.trim()) translation = await fetchTranslation(request, signal);
+    const [translation] = (await sendJson("translate", request, { signal, onWait })).translations;
+    return { ...translation, warnings: [...warnings, ...translation.warnings] };
   } catch (error) {
-    problem = error.message;
+    // The server may be set to a beam that is too narrow for alternatives.
+    if (error.status === 422 && alternatives) return fetchTranslation(signal, 0);
+    if (!["not_found", "store_unavailable"].includes(error.code)) throw error;
+    await refreshStored();
+    if (glossaries.id === given.glossary_id && memories.id === given.memory_id) throw error;
+    return fetchTranslation(signal, alternatives); // without what has gone, and with a warning of that
+  }
+}
+
+/** Drops the work under way. The result on show is no longer offered. */
+function beginWork() {
+  clearTimeout(timer);
+  showPending(true);
+  markStale();
+  showEditor();
+  return nextSignal();
+}
+
+async function translate() {
+  const signal = beginWork();
+  const [text, format] = [source.value, byId("format").value];
+  let translation, failure;
+  try {
+    if (glossaries.isUnreachable || memories.isUnreachable) await refreshStored();
+    const alternatives = text.length <= MOST_CHARACTERS_WITH_ALTERNATIVES ? ALTERNATIVES : 0;
+    if (text.trim()) translation = await fetchTranslation(signal, alternatives);
+  } catch (error) {
+    failure = error;
   }
   if (signal.aborted) return;
-  const typedInTarget = typed && request.source === "auto" && translation?.source === request.target;
-  if (typedInTarget && languages.turnAround()) return translate();
-  showError(problem);
-  show(request, translation);
-  setBusy(false);
+  const { target } = languages;
+  const isInTarget = isTyped && languages.source === "auto" && translation?.source === target;
+  if (translation) isTyped = false;
+  if (isInTarget && languages.turnAround()) return translate();
+
+  showError(failure?.message ?? "", failure?.isPassing ? translate : null);
+  languages.setDetected(translation?.source);
+  translated = { source: translation?.source, target };
+  byId("target").lang = target;
+  const canCorrect =
+    format === "text" && text.length <= MOST_CHARACTERS_REVIEWED && translation?.source !== target;
+  showTranslation(translation, { canCorrect, isNewText });
+  showEditor();
+  const model = languages.models.find(({ name }) => name === translation?.models[0]);
+  explain({ text, target, format, isNewText }, translation, model);
+  isNewText = !translation;
+  if (swapsNext && translation) swap();
+  swapsNext = false;
 }
 
-function translateSoon(how) {
-  nextSignal();
-  setBusy(true);
-  clearTimeout(timer);
-  timer = setTimeout(translate, TYPING_PAUSE_MS, how);
+function translateSoon() {
+  beginWork();
+  timer = setTimeout(translate, source.value ? TYPING_PAUSE_MS : 0);
 }
 
-function replaceSource(text) {
-  source.value = text;
+function onTextChanged() {
+  swapsNext = false;
+  byId("saved").textContent = "";
   showSource();
-  showEditorTools();
+}
+
+function replaceText(text) {
+  source.value = text;
+  source.closest(".scroller").scrollTo(0, 0);
+  [isNewText, isTyped] = [true, false];
+  onTextChanged();
   translate();
+}
+
+function swap() {
+  swapsNext = isPending() && Boolean(source.value.trim());
+  if (swapsNext || !languages.canSwap) return;
+  const translation = isPending() ? "" : shownCandidate().text;
+  history.record(() => {
+    languages.swap(Boolean(translation));
+    replaceText(translation || source.value);
+  });
 }
 
 function setUpTheme() {
@@ -110,35 +168,79 @@ function setUpTheme() {
   });
 }
 
-async function start() {
-  const [served, loaded] = await Promise.all([getJson("languages"), getJson("models")]);
-  languages = new Languages(served.languages, loaded.models, () => translate());
-  glossary = new Glossary(translateSoon);
-  setUpKey(translate);
-  setUpFiles(options);
-
+function setUpEditor() {
+  history = new History(
+    () => ({ text: source.value, direction: languages.state }),
+    ({ text, direction }) => {
+      languages.state = direction;
+      replaceText(text);
+    },
+  );
+  source.addEventListener("beforeinput", () => {
+    isNewText ||= source.selectionEnd - source.selectionStart === source.value.length;
+  });
   source.addEventListener("input", () => {
-    showSource();
-    showEditorTools();
-    translateSoon({ typed: true });
+    isTyped = true;
+    languages.detectAgain();
+    onTextChanged();
+    translateSoon();
   });
-  byId("format").addEventListener("change", () => translate());
-  byId("swap").addEventListener("click", () => {
-    const current = byId("target").getAttribute("aria-busy") === "false" && byId("target").textContent;
-    languages.swap();
-    replaceSource(current || source.value);
-  });
+  byId("format").addEventListener("change", translate);
+  byId("swap").addEventListener("click", swap);
+  byId("correct").addEventListener("click", () =>
+    correct(source.value, shownCandidate(), translated, memories),
+  );
   for (const [id, text] of [
     ["clear", () => ""],
     ["example", () => EXAMPLES[languages.likelySource]],
   ]) {
     byId(id).addEventListener("click", () => {
-      replaceSource(text());
+      history.record(() => {
+        languages.detectAgain();
+        replaceText(text());
+      });
       source.focus();
     });
   }
-  translate({ typed: true }); // the browser may have restored a text, or the user been quick
+}
+
+async function start() {
+  let served, loaded, capabilities;
+  try {
+    showError("");
+    [served, loaded, capabilities] = await Promise.all(
+      ["languages", "models", "capabilities"].map((path) => getJson(path)),
+    );
+  } catch (error) {
+    return showError(error.message, start);
+  }
+  limits = capabilities.limits;
+  languages = new Languages(served.languages, loaded.models, () => {
+    isTyped = false;
+    translate();
+  });
+  glossaries = new Stored("glossary", "glossaries", languages, translate);
+  memories = new Stored("memory", "memories", languages, translate);
+  glossary = new Glossary(languages, limits, glossaries, translateSoon);
+  setUpAttention(limits);
+  setUpFiles(capabilities, options, glossary);
+  await Promise.all([
+    setUpKey(capabilities.needs_key),
+    (currentKey() || !capabilities.needs_key) && refreshStored(),
+  ]);
+  setUpEditor();
+  showSource();
+  translate(); // the browser may have restored a text, or the user been quick
 }
 
 setUpTheme();
-start().catch((error) => showError(`${error.message} Reload the page to start again.`));
+byId("retry").addEventListener("click", () => {
+  source.focus();
+  retry?.();
+});
+server.addEventListener("usable", async () => {
+  if (!languages) return retry?.();
+  await refreshStored(); // another key has other glossaries
+  translate();
+});
+start();

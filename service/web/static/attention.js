@@ -1,64 +1,96 @@
 // Fetches the attention behind the translation on show, and steps through its sentences.
 
 import { getJson, latestOnly, request } from "./api.js";
-import { byId, clamp, element } from "./dom.js";
+import { byId, clamp, download } from "./dom.js";
+import { sourceOffset } from "./panes.js";
 import { overview, showSentence } from "./views.js";
 
 const PASSAGE_CHARACTERS = 1000; // /attention takes short texts, so a long one is fetched as it is looked at
+const PASSAGE_ENDS = [
+  /^[^]*(\n\s*\n|[.!?…。]\s*\n)/,
+  /^[^]*[.!?…。]\s/,
+  /^[^]*\n/,
+  /^[^]*\s/,
+  /^[^]*[^\ud800-\udbff]/,
+];
 
+const source = byId("source");
 const nextSignal = latestOnly();
 const kinds = byId("kind").querySelectorAll("input");
+let passageCharacters = PASSAGE_CHARACTERS;
 let wantedKind = "phrase";
-let query = null; // source, target and model
+let explained = null; // the text and its query, which has source, target and model
 let passages = []; // {text, start}
-let shown = { passage: 0, sentence: 0, sentences: [], kind: wantedKind };
+let shown = { passage: 0, sentence: 0, search: "", reply: null };
+
+const isStale = () => byId("attention").getAttribute("aria-busy") === "true";
+
+function setStale(stale) {
+  byId("attention").setAttribute("aria-busy", stale);
+  for (const button of document.querySelectorAll(".saves button")) button.disabled = stale;
+}
+
+/** The text is being translated again, so the map may be another text's until `explain` is called. */
+export function markStale() {
+  nextSignal();
+  explained &&= { ...explained, isPending: true };
+  setStale(true);
+}
 
 function cutPassages(text) {
-  const ends = [/^[^]*\n/, /^[^]*[.!?…。]\s/, /^[^]*\s/, /^[^]*[^\ud800-\udbff]/]; // best first
   const found = [];
   for (let start = 0; start < text.length;) {
-    const most = text.slice(start, start + PASSAGE_CHARACTERS);
+    const most = text.slice(start, start + passageCharacters);
     const fits = start + most.length === text.length;
-    const passage = fits ? most : (ends.find((end) => end.test(most))?.exec(most)[0] ?? most);
+    const passage = fits ? most : (PASSAGE_ENDS.find((end) => end.test(most))?.exec(most)[0] ?? most);
     if (passage.trim()) found.push({ text: passage, start });
     start += passage.length;
   }
   return found;
 }
 
-function showNote(note) {
+function showNote(note, canRetry = false) {
   byId("attention-note").textContent = note;
+  byId("retry-attention").hidden = !canRetry;
   byId("attention-body").hidden = Boolean(note);
 }
 
 function show(index) {
-  const count = shown.sentences.length;
+  const sentences = shown.reply?.sentences ?? [];
+  const count = sentences.length;
   shown.sentence = clamp(index, count);
   const part = passages.length > 1 ? `, part ${shown.passage + 1} of ${passages.length}` : "";
   byId("sentence-number").textContent = `Sentence ${Math.min(shown.sentence + 1, count)} of ${count}${part}`;
   byId("sentences").hidden = count < 2 && !part;
-  if (!count) return;
+  if (!count || shown.drawn === shown.sentence) return;
+  shown.drawn = shown.sentence;
   showNote("");
-  showSentence(shown.kind, shown.sentences[shown.sentence]);
+  showSentence(shown.reply, sentences[shown.sentence]);
 }
 
-/** Fetches a passage and shows the sentence whose index `pick` finds among its sentences. */
+/** Shows the sentence whose index `pick` finds among a passage's sentences, which are fetched if need be. */
 async function load(passage, pick) {
+  if (!explained || explained.isPending) return;
   const signal = nextSignal();
   const kind = kinds[0].disabled ? "alignment" : wantedKind;
   for (const radio of kinds) radio.checked = radio.value === kind;
-  let sentences = [];
-  let note = "There are no words here for the model to read.";
-  try {
-    const search = new URLSearchParams({ ...query, kind, text: passages[passage].text });
-    ({ sentences } = await getJson(`attention?${search}`, { signal }));
-  } catch (error) {
-    note = error.message;
+  const search = `${new URLSearchParams({ ...explained.query, kind, text: passages[passage].text })}`;
+  if (search !== shown.search || !shown.reply) {
+    setStale(true);
+    const reply = await getJson(`attention?${search}`, { signal }).catch((error) => {
+      const hasNoWords = error.message.includes("no words");
+      if (!signal.aborted)
+        showNote(
+          hasNoWords ? "There are no words here for the model to read." : error.message,
+          error.isPassing,
+        );
+    });
+    if (signal.aborted) return;
+    shown = { search, reply };
   }
-  if (signal.aborted) return;
-  shown = { passage, sentences, kind };
-  if (!sentences.length) showNote(note);
-  show(pick(sentences));
+  shown.passage = passage;
+  setStale(false);
+  show(pick(shown.reply?.sentences ?? []));
 }
 
 function reload() {
@@ -67,79 +99,84 @@ function reload() {
 }
 
 function step(direction) {
+  if (isStale()) return;
   const next = shown.sentence + direction;
-  if (next >= 0 && next < shown.sentences.length) return show(next);
-  const edge = direction > 0 ? 0 : Infinity;
-  if (passages.length === 1) return show(edge);
-  load((shown.passage + direction + passages.length) % passages.length, () => edge);
+  if (next >= 0 && next < shown.reply?.sentences.length) return show(next);
+  load((shown.passage + direction + passages.length) % passages.length, () => (direction > 0 ? 0 : Infinity));
 }
 
-function followCaret() {
-  if (!query) return;
-  const caret = byId("source").selectionStart;
+/** Shows the sentence at this place in the source. Within parentheses, that is the aside. */
+function showAt(offset) {
+  if (offset === undefined || !explained) return;
   const passage = Math.max(
     0,
-    passages.findLastIndex(({ start }) => start <= caret),
+    passages.findLastIndex(({ start }) => start <= offset),
   );
-  const pick = (sentences) => {
-    const { text, start } = passages[passage];
-    let end = 0;
-    const starts = sentences.map((sentence) => {
-      const found = Math.max(end, text.indexOf(sentence.text, end)); // a normalised sentence is not found
-      end = found + sentence.text.length;
-      return start + found;
-    });
-    return starts.findLastIndex((position) => position <= caret);
-  };
-  if (passage === shown.passage) show(pick(shown.sentences));
-  else load(passage, pick);
+  const { text, start } = passages[passage];
+  const at = Array.from(text.slice(0, Math.max(0, offset - start))).length; // spans count code points
+  load(passage, (sentences) => {
+    // The innermost that holds the place, or else the one that ended last before it.
+    const distances = sentences.map(({ span }) => (span[0] > at ? Infinity : Math.max(0, at - span[1])));
+    const least = Math.min(...distances);
+    return least < Infinity ? distances.lastIndexOf(least) : 0;
+  });
 }
 
 async function save(format) {
-  const search = new URLSearchParams({
-    ...query,
-    kind: shown.kind,
-    format,
-    text: shown.sentences[shown.sentence].text,
-  });
-  if (shown.kind === "phrase" && format !== "json") search.set("layer", overview.layer + 1);
+  const { search, sentence, reply } = shown;
+  const isView = reply.kind === "phrase" && format !== "json";
+  const view = isView ? { layer: overview.layer + 1, iteration: overview.iteration + 1 } : {};
+  const name = [`${reply.kind}-attention`, ...Object.entries(view).flat()].join("-");
   try {
     // Fetched here, since a plain link could not carry the key.
-    const href = URL.createObjectURL(await (await request(`attention?${search}`)).blob());
-    element("a", { href, download: `${shown.kind}-attention.${format}` }).click();
-    URL.revokeObjectURL(href);
+    const chosen = new URLSearchParams({ format, sentence: sentence + 1, ...view });
+    download(await (await request(`attention?${search}&${chosen}`)).blob(), `${name}.${format}`);
+    showNote("");
   } catch (error) {
-    byId("attention-note").textContent = error.message;
+    byId("attention-note").textContent = `Not saved. ${error.message}`;
   }
 }
 
 /** `model` is the entry in /models of the first model that translated the text, if any did. */
-export function explain({ text, target, format }, translation, model) {
+export function explain({ text, target, format, isNewText }, translation, model) {
   if (!model || format !== "text") {
-    nextSignal();
-    query = null;
+    [explained, shown] = [null, { passage: 0, sentence: 0 }];
     byId("sentences").hidden = true;
+    setStale(false);
     const waiting =
       "Translate a sentence to see how the model grouped it into phrases, and where it looked for each word.";
     return showNote(format === "text" ? waiting : "Heatmaps are drawn for plain text.");
   }
-  query = {
+  const isEdited = explained && text !== explained.text;
+  const query = {
     source: translation.source,
     target: translation.models.length > 1 ? "en" : target,
     model: model.name,
   };
+  explained = { text, query };
   kinds[0].disabled = !model.attention_kinds.includes("phrase");
   passages = cutPassages(text);
-  reload();
+  if (isNewText) load(0, () => 0);
+  else if (isEdited) showAt(source.selectionStart);
+  else reload();
 }
 
-byId("previous-sentence").addEventListener("click", () => step(-1));
-byId("next-sentence").addEventListener("click", () => step(1));
-byId("source").addEventListener("click", followCaret);
-byId("kind").addEventListener("change", (event) => {
-  wantedKind = event.target.value;
-  if (query) reload();
-});
-for (const button of document.querySelectorAll(".saves button")) {
-  button.addEventListener("click", () => save(button.dataset.format));
+export function setUpAttention(limits) {
+  passageCharacters = Math.min(PASSAGE_CHARACTERS, limits.max_attention_characters);
+  byId("previous-sentence").addEventListener("click", () => step(-1));
+  byId("next-sentence").addEventListener("click", () => step(1));
+  byId("retry-attention").addEventListener("click", reload);
+  source.addEventListener("click", () => showAt(source.selectionStart));
+  source.addEventListener(
+    "keyup",
+    ({ key }) => /^(Arrow|Home|End|Page)/.test(key) && showAt(source.selectionStart),
+  );
+  byId("target").addEventListener("click", ({ target }) => showAt(sourceOffset(target)));
+  byId("kind").addEventListener("change", (event) => {
+    wantedKind = event.target.value;
+    reload();
+  });
+  for (const button of document.querySelectorAll(".saves button")) {
+    button.addEventListener("click", () => save(button.dataset.format));
+  }
 }

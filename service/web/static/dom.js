@@ -23,3 +23,16 @@ export const clamp = (index, length) => Math.max(0, Math.min(length - 1, index))
 export function plural(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+export function megabytes(bytes) {
+  const [size, unit] = bytes < 2 ** 20 ? [bytes / 2 ** 10, "KB"] : [bytes / 2 ** 20, "MB"];
+  return `${Math.floor(10 * size) / 10} ${unit}`;
+}
+
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+export function download(blob, name) {
+  const href = URL.createObjectURL(blob);
+  element("a", { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}

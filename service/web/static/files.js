@@ -1,70 +1,119 @@
-// Files, chosen or dropped. Each gets a row that ends as a download link or an error.
+// Files, chosen or dropped. Each gets a row that ends as a download link, or as a reason and a way to retry.
 
-import { getJson } from "./api.js";
-import { byId, element } from "./dom.js";
+import { sendForm, server } from "./api.js";
+import { byId, element, megabytes, plural } from "./dom.js";
 import { warningItems } from "./results.js";
 
-function askForEncoding(onAnswer) {
-  const field = element("input", {
-    list: "encodings",
-    placeholder: "Encoding",
-    "aria-label": "Encoding",
-    required: "",
-  });
-  const form = element("form", {}, [field, element("button", {}, ["Try again"])]);
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    onAnswer(field.value.trim());
-  });
-  return form;
+let extensions, limits, currentOptions;
+let queue = Promise.resolve(); // one at a time, or many files would take every connection from the typing
+
+const sizes = () => `${megabytes(limits.max_body_bytes)} and ${plural(limits.max_characters, "character")}`;
+const concernsEncoding = (error) => error.status === 422 && /--encoding|text encoding/.test(error.message);
+
+/** The server's messages speak to programs and operators, so the common ones are put in the page's words. */
+function inPageWords(error, file, encoding) {
+  if (error.status === 413 && !/glossary|nest/.test(error.message)) {
+    return `This file is too large. A file can have up to ${sizes()} of text, so divide it into parts.`;
+  }
+  if (concernsEncoding(error)) {
+    const problem = encoding ? `cannot be read as “${encoding}”` : "is not in UTF-8 or UTF-16";
+    return `This file ${problem}. If it is text, choose the encoding that it was saved in.`;
+  }
+  const isKnown = extensions.some((extension) => file.name.toLowerCase().endsWith(extension));
+  if (error.status === 422 && (!isKnown || error.message.includes("--format"))) {
+    return `This kind of file cannot be translated. Save it as one of ${extensions.join(", ")}.`;
+  }
+  return error.message;
 }
 
-async function translateFile(file, options) {
-  const controller = new AbortController();
-  const state = element("span", { class: "hint" }, ["Translating…"]);
-  const remove = element("button", { class: "quiet icon", "aria-label": `Dismiss ${file.name}` }, ["×"]);
-  const row = element("li", {}, [element("span", { class: "name" }, [file.name]), state, remove]);
-  let address;
-  remove.addEventListener("click", () => {
-    controller.abort();
-    if (address) URL.revokeObjectURL(address);
-    row.remove();
-    byId("choose-file").focus();
-  });
-  byId("files").prepend(row);
+class Row {
+  #controller = new AbortController();
+  #state = element("div", { class: "state" });
+  #notes = element("ul", { class: "warnings" });
+  #address;
+  #resume = null; // the options to send again with, once the server can be used
 
-  const body = new FormData();
-  const fields = { ...options, file, glossary: JSON.stringify(options.glossary), reply: "json" };
-  for (const [name, value] of Object.entries(fields)) if (value) body.append(name, value);
-  try {
-    const onWait = (message) => (state.textContent = message);
-    const reply = await getJson("translate/file", {
-      method: "POST",
-      body,
-      signal: controller.signal,
-      onWait,
+  constructor(file) {
+    this.file = file;
+    const { signal } = this.#controller;
+    const remove = element("button", { class: "quiet icon", "aria-label": `Dismiss ${file.name}` }, ["×"]);
+    const name = element("span", { class: "name" }, [file.name]);
+    const row = element("li", {}, [name, this.#state, remove, this.#notes]);
+    remove.addEventListener("click", () => {
+      this.#controller.abort();
+      if (this.#address) URL.revokeObjectURL(this.#address);
+      row.remove();
+      byId("choose-file").focus();
     });
+    server.addEventListener("usable", () => this.#resume && this.#enqueue(this.#resume), { signal });
+    byId("files").prepend(row);
+    this.#enqueue(currentOptions());
+  }
+
+  #say(message) {
+    this.#state.replaceChildren(element("span", { class: "hint" }, [message]));
+  }
+
+  #enqueue(options) {
+    this.#resume = null;
+    this.#say("Waiting…");
+    queue = queue.then(() => this.#translate(options)).catch((error) => this.#fail(error, options));
+  }
+
+  async #translate({ warnings, ...options }) {
+    if (this.file.size > limits.max_body_bytes) throw Object.assign(new Error(), { status: 413 });
+    await this.file
+      .slice(0, 1)
+      .arrayBuffer()
+      .catch(() => {
+        throw new Error("This cannot be read. It may be a folder, or have changed: choose the file again.");
+      });
+    this.#say("Translating…");
+    const reply = await sendForm(
+      "translate/file",
+      { ...options, file: this.file, glossary: JSON.stringify(options.glossary), reply: "json" },
+      { signal: this.#controller.signal, onWait: (message) => this.#say(message) },
+    );
     const bytes = Uint8Array.from(atob(reply.content), (character) => character.charCodeAt(0));
     // Not the file's own type: opened in a tab, translated HTML would run as this page, beside the key.
-    address = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
-    const attributes = { class: "button primary", href: address, download: reply.name };
-    state.replaceWith(element("a", attributes, [`Download ${reply.name}`]));
-    row.append(element("ul", { class: "warnings" }, warningItems(reply.warnings)));
-  } catch (error) {
-    state.className = "failure";
-    state.textContent = error.message;
-    if (!options.encoding && !error.message.includes("encoding")) return;
-    const retry = (encoding) => {
-      remove.click();
-      translateFile(file, { ...options, encoding });
-    };
-    row.append(askForEncoding(retry));
+    this.#address = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
+    const attributes = { class: "button primary", href: this.#address, download: reply.name };
+    this.#state.replaceChildren(element("a", attributes, [`Download ${reply.name}`]));
+    this.#notes.replaceChildren(...warningItems([...warnings, ...reply.warnings]));
+  }
+
+  #fail(error, options) {
+    if (error.isPassing) this.#resume = options;
+    const message = inPageWords(error, this.file, options.encoding);
+    this.#state.replaceChildren(element("span", { class: "failure" }, [message]));
+    const needsEncoding = concernsEncoding(error);
+    if (!needsEncoding && (message !== error.message || error.status === undefined)) return; // it cannot pass
+
+    const named = { list: "encodings", placeholder: "Encoding", "aria-label": "Encoding", required: "" };
+    const field = element("input", named);
+    const form = element("form", {}, [
+      ...(needsEncoding ? [field] : []),
+      element("button", {}, ["Try again"]),
+    ]);
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.#state.nextSibling.focus();
+      this.#enqueue({ ...currentOptions(), encoding: field.value.trim() || options.encoding });
+    });
+    this.#state.append(form);
   }
 }
 
-export function setUpFiles(currentOptions) {
+/** `options` returns the fields to send and the page's own `warnings`. */
+export function setUpFiles(capabilities, options, glossary) {
+  [limits, currentOptions] = [capabilities.limits, options];
+  extensions = capabilities.formats.flatMap((format) => format.extensions);
+  const [summary, kinds] = byId("file-kinds").children;
+  summary.textContent += `, up to ${megabytes(limits.max_body_bytes)}`;
+  kinds.textContent = `${extensions.join(", ")}. A file can have up to ${sizes()} of text.`;
+
   const input = byId("file");
-  const translateAll = (files) => [...files].forEach((file) => translateFile(file, currentOptions()));
+  const translateAll = (files) => [...files].forEach((file) => new Row(file));
   byId("choose-file").addEventListener("click", () => input.click());
   input.addEventListener("change", () => {
     translateAll(input.files);
@@ -72,10 +121,16 @@ export function setUpFiles(currentOptions) {
   });
   for (const type of ["dragover", "dragleave", "drop"]) {
     document.addEventListener(type, (event) => {
-      if (!event.dataTransfer.types.includes("Files")) return;
+      const { types, files } = event.dataTransfer;
+      if (!types.includes("Files")) return;
       event.preventDefault();
-      byId("translator").classList.toggle("dropping", type === "dragover");
-      if (type === "drop") translateAll(event.dataTransfer.files);
+      const place = event.target.closest?.("#glossary") ?? byId("translator");
+      for (const id of ["glossary", "translator"]) {
+        byId(id).classList.toggle("dropping", type === "dragover" && id === place.id);
+      }
+      if (type !== "drop") return;
+      if (place.id === "glossary") [...files].forEach((file) => glossary.importFile(file));
+      else translateAll(files);
     });
   }
 }

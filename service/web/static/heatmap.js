@@ -1,7 +1,7 @@
 // The heatmap: a table that the pointer and the arrow keys can walk.
 
-import { percent, strongest, weightColour } from "./colour.js";
-import { byId, clamp, element, highlighter } from "./dom.js";
+import { strongest } from "./colour.js";
+import { byId, clamp, element, highlighter, percent } from "./dom.js";
 
 const MOVES = {
   ArrowUp: [-1, 0],
@@ -25,9 +25,13 @@ export class Heatmap {
 
   /** `onPoint` gets the place under the pointer or the focus, or `{}` when there is none. */
   constructor(onPoint) {
+    addEventListener("resize", () => this.#fit());
     const placeOf = (node) => this.#places.get(node.closest("td, th")) ?? {};
     this.#table.addEventListener("pointerover", (event) => onPoint(placeOf(event.target)));
-    this.#table.addEventListener("focusin", (event) => onPoint(placeOf(event.target)));
+    this.#table.addEventListener("focusin", (event) => {
+      onPoint(placeOf(event.target));
+      this.#reveal(event.target);
+    });
     this.#table.addEventListener("pointerleave", (event) => event.pointerType === "touch" || onPoint({}));
     this.#table.addEventListener("focusout", () => onPoint({}));
     this.#table.addEventListener("keydown", (event) => {
@@ -38,7 +42,7 @@ export class Heatmap {
         this.#cells[clamp(row + down, this.#cells.length)][clamp(column + right, this.#cells[0].length)];
       this.#table.querySelector("[tabindex='0']").tabIndex = -1;
       next.tabIndex = 0;
-      next.focus();
+      next.focus({ preventScroll: true });
     });
   }
 
@@ -69,14 +73,16 @@ export class Heatmap {
     this.#table.className = kind;
     this.#table.style.setProperty("--columns", columns.length);
     this.#table.replaceChildren(element("thead", {}, [head]), element("tbody", {}, body));
+    this.#table.parentNode.scrollTo(0, 0);
+    this.#fit();
   }
 
   /** `weights` is [row][column] and `gates` is [row]. */
-  paint(weights, gates) {
+  paint(colourOf, weights, gates) {
     this.#cells.forEach((cells, row) => {
       const best = strongest(weights[row]);
       cells.forEach((cell, column) => {
-        cell.style.backgroundColor = weightColour(weights[row][column], cells.length);
+        cell.style.backgroundColor = colourOf(weights[row][column]);
         cell.textContent = Math.round(100 * weights[row][column]);
         cell.classList.toggle("best", column === best);
         cell.classList.toggle("deep", weights[row][column] > 0.75);
@@ -90,5 +96,18 @@ export class Heatmap {
 
   point({ row, column }) {
     this.#light([this.#rowHeads[row], this.#columnHeads[column], this.#cells[row]?.[column]].filter(Boolean));
+  }
+
+  /** Turns the headings on their side where their words would make the map wider than its place. */
+  #fit() {
+    this.#table.classList.remove("turned");
+    this.#table.classList.toggle("turned", this.#table.offsetWidth > this.#table.parentNode.clientWidth);
+  }
+
+  /** The headings stay in place over the cells, and their size depends on the sentence. */
+  #reveal(cell) {
+    const { width, height } = this.#table.querySelector(".corner").getBoundingClientRect();
+    this.#table.parentNode.style.scrollPadding = `${Math.ceil(height)}px 0 0 ${Math.ceil(width)}px`;
+    cell.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 }

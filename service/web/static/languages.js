@@ -8,6 +8,7 @@ export class Languages {
   #into = byId("target-language");
   #model = byId("model");
   #detected = null;
+  #isKnown = false; // whether the text is a translation that Swap put there, and so needs no detection
 
   constructor(languages, models, onChange) {
     this.byCode = new Map(languages.map((language) => [language.code, language]));
@@ -28,7 +29,7 @@ export class Languages {
   }
 
   get source() {
-    return this.#from.value;
+    return this.#isKnown ? this.#detected : this.#from.value;
   }
 
   get target() {
@@ -39,20 +40,45 @@ export class Languages {
     return this.#model.value || null;
   }
 
+  get canSwap() {
+    return this.sourcesOf(this.likelySource).includes(this.target);
+  }
+
+  /** All that undoing a swap must bring back. */
+  get state() {
+    return [this.#from.value, this.#into.value, this.#detected, this.#isKnown];
+  }
+
+  set state(state) {
+    [this.#from.value, this.#into.value, this.#detected, this.#isKnown] = state;
+    this.#show();
+  }
+
   /** The source language as far as it is known: chosen, detected, or the only one that fits. */
   get likelySource() {
     if (this.source !== "auto") return this.source;
     const sources = this.sourcesOf(this.target);
-    return this.#detected ?? (sources.length === 1 ? sources[0] : null);
+    if (sources.includes(this.#detected)) return this.#detected;
+    return sources.length === 1 ? sources[0] : null;
   }
 
   sourcesOf(target) {
     return [...this.byCode.values()].filter((l) => l.targets.includes(target)).map((l) => l.code);
   }
 
+  /** The language that terms into `target` are taken to be in, where nothing else tells. */
+  usualSource(target) {
+    const sources = this.sourcesOf(target);
+    return sources.length === 1 ? sources[0] : (sources.find((code) => code === "en") ?? null);
+  }
+
   setDetected(code) {
-    this.#detected = this.byCode.has(code) ? code : null;
+    if (!this.#isKnown) this.#detected = this.byCode.has(code) ? code : null;
     this.#show();
+  }
+
+  detectAgain() {
+    this.#isKnown = false;
   }
 
   /** Someone who types in the target language wants the other direction. Says whether there is one. */
@@ -64,28 +90,32 @@ export class Languages {
     return true;
   }
 
-  swap() {
-    [this.#from.value, this.#into.value] = [this.target, this.likelySource];
-    this.#show();
+  /** Detection stays on if it was. `withText` says that the translation becomes the text. */
+  swap(withText) {
+    const detects = this.#from.value === "auto";
+    const source = withText ? this.target : null;
+    this.state = [detects ? "auto" : this.target, this.likelySource, source, detects && withText];
   }
 
   #fitTarget() {
+    this.detectAgain();
     const targets = this.byCode.get(this.source)?.targets;
     if (targets && !targets.includes(this.target)) this.#into.value = targets[0];
     this.#show();
   }
 
   #fitSource() {
+    this.detectAgain();
     if (!this.sourcesOf(this.target).includes(this.source)) this.#from.value = "auto";
     this.#show();
   }
 
   #show() {
-    const detected = this.source === "auto" && this.byCode.get(this.#detected);
+    const detected = this.#from.value === "auto" && this.byCode.get(this.#detected);
     this.#from.options[0].text = detected ? `${detected.name} (detected)` : "Detect language";
-    byId("swap").disabled = !this.sourcesOf(this.likelySource).includes(this.target);
+    byId("swap").disabled = !this.canSwap;
     byId("source").lang = byId("mirror").lang = this.likelySource ?? "";
-    remember("direction", [this.source, this.target]);
+    remember("direction", [this.#from.value, this.target]);
 
     const direction = `${this.likelySource}-${this.target}`;
     const names = this.models

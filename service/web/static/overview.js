@@ -1,30 +1,15 @@
 // The layer and iteration controls: the axes of a grid that shows every heatmap in small.
 
-import { weightColour } from "./colour.js";
 import { byId, element, highlighter } from "./dom.js";
 
 const PLAY_STEP_MS = 900;
-const sum = (values) => values.reduce((total, value) => total + value, 0);
-const entropy = (shares) => -sum(shares.map((share) => (share > 0 ? share * Math.log(share) : 0)));
 
-/** The mutual information of token and phrase: nought where all tokens spread their weight alike. */
-function information(weights) {
-  const mean = weights[0].map((_, column) => sum(weights.map((row) => row[column])) / weights.length);
-  return entropy(mean) - sum(weights.map(entropy)) / weights.length;
-}
-
-/** Many layers send every token to one phrase. The page opens on the one that tells most tokens apart. */
-function mostTellingLayer(weights) {
-  const scores = weights.map((iterations) => information(iterations.at(-1).slice(0, -1))); // without the end mark
-  return Math.max(0, scores.indexOf(Math.max(...scores)));
-}
-
-function thumbnail(weights) {
+function thumbnail(weights, colourOf) {
   const canvas = element("canvas", { width: weights[0].length, height: weights.length });
   const context = canvas.getContext("2d");
   weights.forEach((row, y) =>
     row.forEach((weight, x) => {
-      context.fillStyle = weightColour(weight, row.length);
+      context.fillStyle = colourOf(weight);
       context.fillRect(x, y, 1, 1);
     }),
   );
@@ -50,12 +35,12 @@ export class Overview {
     byId("play").addEventListener("click", () => this.#play(0));
   }
 
-  /** `weights` is [layer][iteration][token][phrase]. */
-  build(weights) {
+  /** `weights` is [layer][iteration][token][phrase], and `layer` the one to show if the user chose none. */
+  build(weights, layer, colourOf) {
     clearTimeout(this.#playing);
     const [layers, iterations] = [weights.length, weights[0].length];
     if (!this.#chosen || this.layer >= layers || this.iteration >= iterations) {
-      [this.layer, this.iteration] = [mostTellingLayer(weights), iterations - 1];
+      [this.layer, this.iteration] = [layer, iterations - 1];
     }
     for (const [name, count] of [
       ["layer", layers],
@@ -72,7 +57,7 @@ export class Overview {
     }
     this.#thumbnails = weights[0].map((_, iteration) =>
       weights.map((maps, layer) => {
-        const canvas = thumbnail(maps[iteration]);
+        const canvas = thumbnail(maps[iteration], colourOf);
         canvas.addEventListener("click", () => this.#choose(layer, iteration));
         return canvas;
       }),

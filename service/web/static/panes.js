@@ -1,4 +1,4 @@
-// The two texts, and the light that joins a word to its counterpart.
+// The two texts, the light that joins a word to its counterpart, and the marks on words in doubt.
 // A textarea cannot colour a word, so a mirror with the same layout lies beneath it.
 
 import { byId, clamp, element, highlighter } from "./dom.js";
@@ -29,18 +29,15 @@ function cut(container, text, spans) {
   return spans.map(([start, end]) => pieces.slice(indexOf.get(start), indexOf.get(end)));
 }
 
-function link(sourceText, targetText, alignment) {
-  const sources = cut(
-    mirror,
-    sourceText,
-    alignment.map((pair) => pair.source),
-  );
+function link(targetText, alignment, doubts) {
+  const sources = cut(mirror, source.value, [...alignment.map((pair) => pair.source), ...doubts]);
   const targets = cut(
     target,
     targetText,
     alignment.map((pair) => pair.target),
   );
   mirror.append(MIRROR_END);
+  for (const { node } of sources.splice(alignment.length).flat()) node.classList.add("doubt");
   sources.forEach((group, index) => {
     for (const from of group) {
       for (const to of targets[index]) {
@@ -108,10 +105,14 @@ export function showSource() {
   mirror.textContent = source.value + MIRROR_END;
 }
 
-export function showTarget(text, alignment) {
+/** `doubts` are the spans of the source's words to mark. */
+export function showTarget(text, alignment, doubts) {
   showSource();
-  if (alignment?.length) link(source.value, text, alignment);
-  else target.textContent = text;
+  link(text, alignment ?? [], doubts);
   byId("pointing-hint").hidden = !alignment?.length;
-  byId("copy").hidden = !text;
+}
+
+/** Where in the source the translated word in `node` comes from, if that is known. */
+export function sourceOffset(node) {
+  return [...(wordOf.get(node)?.counterparts ?? [])][0]?.start;
 }

@@ -1,18 +1,24 @@
-// What the page shows of a translation: its text, its warnings and its alternatives.
+// What the page shows of a translation: its text, its confidence, its warnings and its alternatives.
 
-import { byId, element } from "./dom.js";
+import { byId, element, percent } from "./dom.js";
 import { showTarget } from "./panes.js";
 
+const NOTHING = { text: "", alternatives: [], warnings: [] };
+
+let shown = NOTHING;
+
+export const shownCandidate = () => shown;
+export const isPending = () => byId("target").getAttribute("aria-busy") !== "false";
+
 export function warningItems(warnings) {
-  return [...new Set(warnings.map((warning) => warning.message))].map((message) =>
-    element("li", {}, [message]),
-  );
+  const messages = new Set(warnings.map(({ message }) => message));
+  return [...messages].map((message) => element("li", {}, [message]));
 }
 
-/** `text` with emphasis on the words that are new beside `shown`, and on those around a gap. */
-function differences(text, shown) {
+/** `text` with emphasis on the words that are new beside `other`, and on those around a gap. */
+function differences(text, other) {
   const seams = (words) => [...words, ""].map((word, index) => `${words[index - 1] ?? ""} ${word}`);
-  const old = new Set(seams(shown.split(/\s+/)));
+  const old = new Set(seams(other.split(/\s+/)));
   const broken = seams(text.split(/\s+/)).map((seam) => !old.has(seam)); // before each word, and after the last
   const isNew = (word) => broken[word] && broken[word + 1];
   const isGap = (seam) => broken[seam] && !isNew(seam - 1) && !isNew(seam);
@@ -24,19 +30,34 @@ function differences(text, shown) {
   });
 }
 
-function showCandidate(candidates, shown) {
-  showTarget(shown.text, shown.alignment);
-  const others = candidates.filter((candidate) => candidate.text !== shown.text);
+function showCandidate(translation, candidate) {
+  shown = candidate;
+  // The review judged the best translation, and says nothing of an alternative.
+  const warnings = translation.warnings.filter(
+    ({ code }) => shown === translation || code !== "check_meaning",
+  );
+  showTarget(
+    shown.text,
+    shown.alignment,
+    warnings.flatMap(({ spans }) => spans ?? []),
+  );
+  byId("warnings").replaceChildren(...warningItems(warnings));
+  showConfidence(
+    shown.confidence,
+    warnings.some(({ code }) => code === "check_meaning"),
+  );
+
+  const others = [translation, ...translation.alternatives].filter(({ text }) => text !== shown.text);
   const list = byId("alternatives").querySelector("ul");
-  const items = others.map((candidate, index) => {
+  const items = others.map((other, index) => {
     const text = element(
       "span",
       { dir: "auto", lang: byId("target").lang },
-      differences(candidate.text, shown.text),
+      differences(other.text, shown.text),
     );
     const button = element("button", { class: "quiet", title: "Use this translation" }, [text]);
     button.addEventListener("click", () => {
-      showCandidate(candidates, candidate);
+      showCandidate(translation, other);
       list.querySelectorAll("button")[index].focus();
     });
     return element("li", {}, [button]);
@@ -45,15 +66,35 @@ function showCandidate(candidates, shown) {
   byId("alternatives").hidden = !others.length;
 }
 
-export function showTranslation(translation = { text: "", alternatives: [], warnings: [] }) {
-  showCandidate([translation, ...translation.alternatives], translation);
-  byId("warnings").replaceChildren(...warningItems(translation.warnings));
+function showConfidence(confidence, isDoubted) {
+  const meter = byId("confidence");
+  meter.hidden = typeof confidence !== "number";
+  meter.textContent = meter.hidden ? "" : `Confidence ${percent(confidence)}`;
+  meter.style.setProperty("--share", percent(confidence ?? 0));
+  meter.classList.toggle("low", isDoubted);
+}
+
+/** The old result stays in sight, faded, so that the page does not jump. Nothing of it can be taken. */
+export function showPending(pending) {
+  byId("target").setAttribute("aria-busy", pending);
+  byId("translator").classList.toggle("pending", pending);
+  byId("copy").querySelector("span").textContent = "Copy";
+  for (const button of document.querySelectorAll("#copy, #correct, #alternatives button"))
+    button.disabled = pending;
+}
+
+export function showTranslation(translation = NOTHING, { canCorrect, isNewText }) {
+  showCandidate(translation, translation);
+  byId("copy").hidden = !translation.text;
+  byId("correct").hidden = !translation.text || !canCorrect;
+  if (isNewText) byId("target").closest(".scroller").scrollTo(0, 0);
+  showPending(false);
 }
 
 byId("copy").addEventListener("click", async () => {
   const label = byId("copy").querySelector("span");
   try {
-    await navigator.clipboard.writeText(byId("target").textContent);
+    await navigator.clipboard.writeText(shown.text);
     label.textContent = "Copied";
   } catch {
     // Pages served over plain HTTP to another machine have no clipboard API.

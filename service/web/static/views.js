@@ -1,12 +1,11 @@
 // One sentence's attention on the page: the heatmap, the two coloured lines above it, and a reading in words.
 
-import { percent, phraseHue, strongest, weightColour } from "./colour.js";
-import { byId, element, highlighter } from "./dom.js";
+import { colourScale, phraseHue, strongest } from "./colour.js";
+import { byId, element, highlighter, percent } from "./dom.js";
 import { Heatmap } from "./heatmap.js";
 import { Overview } from "./overview.js";
-import { joinTokens, plainToken, startsWord, tokenLabel } from "./tokens.js";
 
-let view;
+let view, colourOf;
 const heatmap = new Heatmap(point);
 const lightTokens = highlighter("lit");
 export const overview = new Overview(() => view.paint());
@@ -23,19 +22,26 @@ function withHue(node, phrase) {
   return node;
 }
 
-/** Writes the tokens as runs that share a phrase. Returns each token's node. */
-function writeRuns(container, tokens, phraseOf) {
+/** Writes the sentence as runs of tokens that share a phrase. Returns each token's node. */
+function writeRuns(container, spelling, phraseOf) {
   container.replaceChildren();
-  return tokens.map((token, row) => {
-    const opens = phraseOf[row] !== phraseOf[row - 1];
-    if (opens) {
-      const number = element("b", {}, [`${phraseOf[row] + 1}`]);
-      container.append(withHue(element("span", { class: "run" }, [number]), phraseOf[row]));
+  let phrase, node;
+  let space = "";
+  return spelling.map((text, row) => {
+    space ||= text.startsWith(" ") ? " " : "";
+    if (!text.trim()) return node ?? element("span"); // a lone space, or a later byte of a character
+    if (phraseOf[row] !== phrase) {
+      const cutsWord = node && !space && /[\p{Lu}\p{Ll}]{2}/u.test(node.textContent.at(-1) + text[0]);
+      if (cutsWord) node.after("-");
+      [phrase, space] = [phraseOf[row], ""];
+      const number = element("b", {}, [`${phrase + 1}`]);
+      container.append(withHue(element("span", { class: "run" }, [number]), phrase));
     }
-    const node = element("span", {}, [plainToken(token)]);
+    node = element("span", {}, [text.trim()]);
     node.addEventListener("pointerenter", () => point({ row }));
     node.addEventListener("pointerleave", (event) => event.pointerType === "touch" || point({}));
-    container.lastChild.append(!opens && startsWord(token) ? " " : "", node);
+    container.lastChild.append(space, node);
+    space = "";
     return node;
   });
 }
@@ -43,28 +49,28 @@ function writeRuns(container, tokens, phraseOf) {
 class PhraseView {
   constructor(sentence) {
     this.sentence = sentence;
-    const { tokens, phrases } = sentence;
-    this.texts = phrases.map(({ start, end }) => joinTokens(tokens.slice(start, end)));
+    const { display, phrases } = sentence;
+    this.texts = display.columns;
     const heading = (text, index) =>
       withHue(element("div", {}, [element("b", {}, [`${index + 1}`]), element("span", {}, [text])]), index);
     const columns = this.texts.map(heading);
-    heatmap.build({ kind: "phrase", corner: "Token", rows: tokens.map(tokenLabel), columns, gated: true });
-    overview.build(sentence.weights);
-    const chunkOf = tokens.map((_, row) => phrases.findIndex(({ end }) => row < end));
-    this.chunkNodes = writeRuns(byId("chunks"), tokens, chunkOf);
+    heatmap.build({ kind: "phrase", corner: "Token", rows: display.rows, columns, gated: true });
+    overview.build(sentence.weights, display.layer - 1, colourOf);
+    const chunkOf = display.rows.map((_, row) => phrases.findIndex(({ end }) => row < end));
+    this.chunkNodes = writeRuns(byId("chunks"), display.spelling, chunkOf);
   }
 
   paint() {
     this.weights = this.sentence.weights[overview.layer][overview.iteration];
     this.gates = this.sentence.gate[overview.layer];
-    heatmap.paint(this.weights, this.gates);
-    this.groupNodes = writeRuns(byId("groups"), this.sentence.tokens, this.weights.map(strongest));
+    heatmap.paint(colourOf, this.weights, this.gates);
+    this.groupNodes = writeRuns(byId("groups"), this.sentence.display.spelling, this.weights.map(strongest));
     point({});
   }
 
   read({ row, column }) {
     lightTokens(row === undefined ? [] : [this.chunkNodes[row], this.groupNodes[row]]);
-    const token = (index) => quoted(tokenLabel(this.sentence.tokens[index]));
+    const token = (index) => quoted(this.sentence.display.rows[index]);
     if (row !== undefined) {
       column ??= strongest(this.weights[row]);
       return [
@@ -95,14 +101,14 @@ class PhraseView {
 }
 
 class AlignmentView {
-  constructor({ tokens, target_tokens: targets, weights }) {
-    [this.sources, this.targets, this.weights] = [tokens.map(tokenLabel), targets.map(tokenLabel), weights];
+  constructor({ display, weights }) {
+    [this.sources, this.targets, this.weights] = [display.columns, display.rows, weights];
     const columns = this.sources.map((label) => element("div", {}, [label]));
     heatmap.build({ kind: "alignment", corner: "Translation", rows: this.targets, columns, gated: false });
   }
 
   paint() {
-    heatmap.paint(this.weights);
+    heatmap.paint(colourOf, this.weights);
     point({});
   }
 
@@ -125,21 +131,18 @@ class AlignmentView {
 }
 
 /** Colours the legend, whose two halves run from nothing to the even share and from there to all. */
-function showLegend(columns) {
-  const even = 1 / Math.max(columns, 2);
-  const steps = [0, 0.25, 0.5, 0.75];
-  const weights = [
-    ...steps.map((step) => step * even),
-    ...[...steps, 1].map((step) => even + step * (1 - even)),
-  ];
-  const colours = weights.map((weight) => weightColour(weight, columns));
+function showLegend(even) {
+  const steps = Array.from({ length: 33 }, (_, step) => step / 16 - 1);
+  const colours = steps.map((step) => colourOf(even + step * (step < 0 ? even : 1 - even)));
   byId("even-share").textContent = `even share, ${percent(even)}`;
   byId("even-share").parentNode.style.setProperty("--scale", `linear-gradient(to right, ${colours})`);
 }
 
-export function showSentence(kind, sentence) {
+/** `reply` is the server's, and `sentence` one of its sentences. */
+export function showSentence({ kind, colours }, sentence) {
   byId("attention-body").className = kind;
+  colourOf = colourScale(colours, sentence.display.bounds);
   view = kind === "phrase" ? new PhraseView(sentence) : new AlignmentView(sentence);
   view.paint();
-  showLegend((kind === "phrase" ? sentence.phrases : sentence.tokens).length);
+  showLegend(sentence.display.even);
 }

@@ -1,0 +1,53 @@
+// The terms kept in this browser. `glossary.vi` lists [term, translation, source language] into Vietnamese,
+// and the same terms serve, turned round, out of Vietnamese. The source language may be missing.
+
+import { recall, remember } from "./storage.js";
+
+const keyOf = ({ term, translation }) => JSON.stringify([term, translation]);
+
+function listOf(language) {
+  const list = recall(`glossary.${language}`);
+  return Array.isArray(list) ? list.filter(Array.isArray) : [];
+}
+
+/** An entry of `language`'s list as a row for `target`, if it is one. */
+function rowOf([term = "", translation = "", source], language, target, languages) {
+  source ??= languages.usualSource(language);
+  if (language === target) return { term, translation, source };
+  return source === target ? { term: translation, translation: term, source: language } : null;
+}
+
+/** The target's own list comes first, and so wins where two rows have one term. */
+const listsFor = (target, languages) => [...new Set([target, ...languages.byCode.keys()])];
+
+/** Equal entries make one row, which counts its `copies`. */
+export function rowsInto(target, languages) {
+  const rows = new Map();
+  for (const language of listsFor(target, languages)) {
+    for (const entry of listOf(language)) {
+      const row = rowOf(entry, language, target, languages);
+      if (row) rows.set(keyOf(row), { ...row, copies: 1 + (rows.get(keyOf(row))?.copies ?? 0) });
+    }
+  }
+  return [...rows.values()];
+}
+
+/**
+ * Puts the rows `added` in the place of `removed`, and says whether the browser kept the result.
+ * It changes the lists as they are now, so what another tab wrote to them stays.
+ */
+export function changeRows(target, languages, removed, added) {
+  const left = new Map(removed.map((row) => [keyOf(row), row.copies ?? 1]));
+  const isRemoved = (row) =>
+    row && left.get(keyOf(row)) > 0 && left.set(keyOf(row), left.get(keyOf(row)) - 1);
+  const saved = listsFor(target, languages).map((language) => {
+    const old = listOf(language);
+    const list = old.filter((entry) => !isRemoved(rowOf(entry, language, target, languages)));
+    const place = old.findIndex((entry, index) => entry !== list[index]);
+    const entries = language === target ? added.map((row) => [row.term, row.translation, row.source]) : [];
+    if (place < 0 && !entries.length) return true;
+    const at = place < 0 ? list.length : place;
+    return remember(`glossary.${language}`, [...list.slice(0, at), ...entries, ...list.slice(at)]);
+  });
+  return saved.every(Boolean);
+}
