@@ -2,11 +2,15 @@
 
 import json
 import pickle
+import platform
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
 import torch
 
+from phraseattn.inference import EngineSettings
+from phraseattn.inference.registry import Registry
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import PhraseAttnError
 from phraseattn.model.folder import load_model
@@ -94,3 +98,10 @@ def test_nllbs_older_layout_lists_the_languages_without_ids(tmp_path):
 def test_a_language_that_it_lacks_is_refused_briefly(both, tmp_path):
     with pytest.raises(PhraseAttnError, match=r"cannot translate from xx; choose from .{,120} more\.$"):
         import_model(both.root / "theirs", tmp_path / "ours", directions=["xx-de"])
+
+
+def test_the_fused_decoder_passes_its_check(both):
+    with closing(Registry([both.ours], "cpu", EngineSettings())) as registry:
+        described = registry.describe("ours")
+    assert not described.refused_backends
+    assert described.backend.startswith("int8") or platform.machine() != "x86_64"
