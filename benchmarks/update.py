@@ -30,7 +30,9 @@ def _android(sources: Strings, translations: Strings) -> str:
 
 
 def _gettext(sources: Strings, translations: Strings) -> str:
-    return "\n".join(f'msgid "{text}"\nmsgstr "{translations.get(key, "")}"\n' for key, text in sources.items())
+    return "\n".join(
+        f'msgid "{text}"\nmsgstr "{translations.get(key, "")}"\n' for key, text in sources.items()
+    )
 
 
 WRITERS: dict[str, Callable[[Strings, Strings], str]] = {"json": _json, "xml": _android, "po": _gettext}

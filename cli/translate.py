@@ -8,7 +8,9 @@ import typer
 
 def command(
     target: Annotated[str, typer.Option("--to", help="The target language.")],
-    file: Annotated[Path | None, typer.Argument(help="A file or a folder. Without one, standard input is read.")] = None,
+    file: Annotated[
+        Path | None, typer.Argument(help="A file or a folder. Without one, standard input is read.")
+    ] = None,
     source: Annotated[str, typer.Option("--from", help="The source language.")] = "auto",
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Without one, standard output is written.")
@@ -18,7 +20,9 @@ def command(
     ] = None,
     format: Annotated[
         str | None,
-        typer.Option(help="Such as html or po. The default follows the extension. In a folder, it picks files."),
+        typer.Option(
+            help="Such as html or po. The default follows the extension. In a folder, it picks files."
+        ),
     ] = None,
     encoding: Annotated[
         str | None, typer.Option(help="The input's, where it is not UTF-8 or UTF-16. The output is UTF-8.")
@@ -36,7 +40,8 @@ def command(
         Path | None, typer.Option(help="Write a CSV of what a person should check, worst first.")
     ] = None,
     exclude: Annotated[
-        list[str] | None, typer.Option(help="Names to leave out of a folder, such as '*.json'. It may be repeated.")
+        list[str] | None,
+        typer.Option(help="Names to leave out of a folder, such as '*.json'. It may be repeated."),
     ] = None,
     join_lines: Annotated[
         bool | None,
@@ -48,9 +53,8 @@ def command(
     beam_size: Annotated[int | None, typer.Option(min=1, help="1 is fastest. The default is 5.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
     max_nesting: Annotated[int, typer.Option(min=1, help="How deeply markup may be nested.")] = 256,
-    max_unpacked_bytes: Annotated[
-        int, typer.Option(min=1, help="What an Office file may unpack to.")
-    ] = 64 << 20,
+    max_unpacked_bytes: Annotated[int, typer.Option(min=1, help="What an Office file may unpack to.")] = 64
+    << 20,
 ) -> None:
     """Translate a document or a folder and keep its structure, or plain text, a line for a line."""
     from phraseattn.cli.localising.run import run

@@ -17,7 +17,7 @@ MAY_IMPORT = {
     "cli": {"model", "inference", "training", "service", "cli"},
 }
 WEB = {"fastapi", "starlette", "uvicorn", "pydantic", "pydantic_settings", "prometheus_client"}
-TEXT_AND_PICTURES = {"matplotlib", "PIL", "sacremoses", "sentencex", "pycld2"}
+TEXT_AND_PICTURES = {"matplotlib", "PIL", "sacremoses", "sentencex", "py3langid"}
 BEYOND_A_TRAINING_BOX = (WEB | TEXT_AND_PICTURES) - {"pydantic"}  # typer brings pydantic with it
 
 

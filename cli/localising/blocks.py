@@ -84,7 +84,9 @@ def find_pairs(rows: Sequence[Row], translation: str) -> list[Pair]:
         sources = [one for index in taken for one in _listed(rows[index][0])]
         is_same = len(taken) == 1 and written[taken[0]] == new[position:end]
         if sources or position < end:
-            pairs.append(Pair(sources, lines[position:end], rows[taken[0]][2] if is_same else EDITED, position))
+            pairs.append(
+                Pair(sources, lines[position:end], rows[taken[0]][2] if is_same else EDITED, position)
+            )
         position = end
 
     # Rows between which the lines cannot be told apart become one pair.
@@ -105,7 +107,9 @@ def merge(
     """
     new = [block.hash for block in blocks]
     opcodes = _compare([one for pair in pairs for one in pair.sources], new)
-    same = {i + step: j + step for kind, i, end, j, _ in opcodes if kind == "equal" for step in range(end - i)}
+    same = {
+        i + step: j + step for kind, i, end, j, _ in opcodes if kind == "equal" for step in range(end - i)
+    }
     after = {0: 0} | {
         i + step + 1: j + step + 1 if kind == "equal" else new_end
         for kind, i, end, j, new_end in opcodes

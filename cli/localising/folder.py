@@ -18,7 +18,9 @@ from phraseattn.inference.languages import language_code
 from phraseattn.model.errors import InputError
 
 _AT_ONCE = 16
-_LINK = re.compile(r"""(?:\]\(|^ {0,3}\[[^\]\n]+\]: *|\b(?:src|href)=["'])(?:<([^>#?\n]+)|([^\s)"'#?]+))""", re.M)
+_LINK = re.compile(
+    r"""(?:\]\(|^ {0,3}\[[^\]\n]+\]: *|\b(?:src|href)=["'])(?:<([^>#?\n]+)|([^\s)"'#?]+))""", re.M
+)
 _LANGUAGE_FOLDER = re.compile(r"(?:values-)?([a-z]{2,3})(?:[-_][A-Za-z]{2,4})?(?:\.lproj)?")
 
 
@@ -55,13 +57,17 @@ def translate_folder(
             if written.resolve() in inputs:
                 raise InputError(f"Its translation would replace {written}, which is an input.")
             if path.suffix == ".pot" and path.with_suffix(".po") in sizes:
-                raise InputError(f"Its translation and that of {path.stem}.po would be one file: exclude one.")
+                raise InputError(
+                    f"Its translation and that of {path.stem}.po would be one file: exclude one."
+                )
             content = path.read_bytes()
             if path in sizes:
                 file = session.read(content, path.name, keeps_anchors=True)
                 if not (file.format.parts or file.format.is_catalogue):
                     linked.update(_links(path, file.texts[0], folder))
-            job = Job(session, content, file, outcome, lambda part, whole: advance(path, part / max(whole, 1)))
+            job = Job(
+                session, content, file, outcome, lambda part, whole: advance(path, part / max(whole, 1))
+            )
             job.write(written, is_in_folder=True)
         except BadOptions:
             raise
@@ -107,7 +113,9 @@ def _find(
         names = path.name, path.relative_to(folder).as_posix()
         if path.name.startswith((".", "~$")) or path.resolve() in (output.resolve(), *own_files):
             return False
-        if path.name == "node_modules" or any(fnmatch(name, one.rstrip("/")) for name in names for one in excluded):
+        if path.name == "node_modules" or any(
+            fnmatch(name, one.rstrip("/")) for name in names for one in excluded
+        ):
             reason = "excluded"
         elif _is_translation(path, output, session):
             reason = "it is a translation"

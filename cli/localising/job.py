@@ -111,7 +111,9 @@ class Job:
         with_previous = replace(format, previous="" if is_in_place else previous)
         entries, own = self._entries(text, with_previous), {}
         if not format.is_bilingual:  # a plural form that the file lacks is no translation
-            existing = {key: old for key, old in existing.items() if key not in entries} | _translated(entries)
+            existing = {key: old for key, old in existing.items() if key not in entries} | _translated(
+                entries
+            )
         elif not is_in_place:
             held = self._held(text, format) if previous else _translated(entries)
             own = {key: entry for key, entry in held.items() if not (entry.fuzzy and session.update)}
@@ -163,7 +165,9 @@ class Job:
         pieces = dict(zip(cut, parsed.render([block.span[0] for block in cut[1:]]), strict=bool(cut)))
         outcome.notices += parsed.notices
         edited = {at: pair for pair, at in lost if pair.note == blocks.EDITED and "".join(pair.lines).strip()}
-        outcome.replaced = [(f"line {pair.line + 1}", "".join(pair.lines).rstrip()) for pair in edited.values()]
+        outcome.replaced = [
+            (f"line {pair.line + 1}", "".join(pair.lines).rstrip()) for pair in edited.values()
+        ]
         lines: list[str] = []
         for kept, own in merged:
             pair = kept or blocks.Pair([own[0].hash], split_lines(pieces[own[0]]), stamp(own))

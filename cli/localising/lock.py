@@ -54,7 +54,9 @@ class Lock:
         rows = []
         for number, line in enumerate(lines, 2):
             if line and not (row := _ROW.fullmatch(line)):
-                raise InputError(f"Line {number} of {self.path} is damaged: resolve any merge conflict in it.")
+                raise InputError(
+                    f"Line {number} of {self.path} is damaged: resolve any merge conflict in it."
+                )
             if line and row:
                 rows.append((row[1], row[2] or row[1], row[3] or ""))
         return rows

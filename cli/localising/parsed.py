@@ -79,7 +79,9 @@ class Parsed:
             names.insert(before.count(OBJECT), number)
             text = before + OBJECT + after
         places = (at for at, character in enumerate(text) if character == OBJECT)
-        return TranslatedSegment(text, tuple((at, at + 1) for _, at in sorted(zip(names, places, strict=True))))
+        return TranslatedSegment(
+            text, tuple((at, at + 1) for _, at in sorted(zip(names, places, strict=True)))
+        )
 
     def translate(self, indices: Iterable[int], context: str, progress: Progress) -> None:
         """All other segments stay as they are."""
@@ -132,6 +134,8 @@ class Parsed:
 
     def _shown(self, index: int, segment: Segment | TranslatedSegment) -> str:
         text = segment.text
-        for (start, end), atom in sorted(zip(segment.protected, self._atoms[index], strict=False), reverse=True):
+        for (start, end), atom in sorted(
+            zip(segment.protected, self._atoms[index], strict=False), reverse=True
+        ):
             text = text[:start] + atom + text[end:]
         return " ".join(text.split())

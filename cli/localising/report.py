@@ -105,7 +105,9 @@ def _notes(outcomes: Sequence[Outcome], skipped: dict[str, list[str]]) -> Iterat
     for outcome in outcomes:
         if outcome.saved_in:
             yield f"Edits that were replaced in {outcome.name} are saved in {outcome.saved_in}"
-            yield from (f"  {place}: {' '.join(text.split())}" for place, text in outcome.replaced[:_MOST_SHOWN])
+            yield from (
+                f"  {place}: {' '.join(text.split())}" for place, text in outcome.replaced[:_MOST_SHOWN]
+            )
     yield from (f"Error: {one.name}: {one.reason}" for one in outcomes if one.status == "failed")
 
 

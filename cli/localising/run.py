@@ -104,7 +104,9 @@ def _translate_file(
             size = session.size = path.stat().st_size if path and path.is_file() else None
             session.load()  # refuses bad options before any input is waited for
             options = session.encoding, session.language, session.join_lines
-            return list(transfer_lines(session.translate, reader, writer, *options, lambda n: advance(n, size)))
+            return list(
+                transfer_lines(session.translate, reader, writer, *options, lambda n: advance(n, size))
+            )
         if not has_lock:
             writer = stack.enter_context(open_output(output, reader))
         elif output and is_input(output, reader) and not (session.update and format.is_bilingual):

@@ -32,7 +32,7 @@ def language_code(code: str) -> str:
 
 
 def detected_code(code: str) -> str:
-    """Today's code for one that the detector gives."""
+    """The code by which the detector knows a language."""
     code = code.partition("-")[0]
     return _OLD_CODES.get(code, code)
 
@@ -44,7 +44,6 @@ def language_name(code: str) -> str:
 
 @functools.cache
 def _names() -> dict[str, str]:
-    import pycld2
+    from babel import Locale
 
-    names = {detected_code(code): name.replace("_", " ").title() for name, code in pycld2.LANGUAGES}
-    return names | {"zh": "Chinese"}
+    return dict(Locale("en").languages)

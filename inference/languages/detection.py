@@ -1,39 +1,55 @@
-"""Which language a text is in, by CLD2."""
+"""Which language a text is in, by py3langid. For a few words, a language's profile may know better."""
 
+import functools
+import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import regex
 
-from phraseattn.inference.languages import detected_code, profile
+from phraseattn.inference.languages import detected_code, profiles
+from phraseattn.inference.languages.base import words as word_set
 from phraseattn.inference.mapped import Mapped
 from phraseattn.inference.sentences.normalise import normalise
 
-SAMPLE = 6000
+SAMPLE = 3000
 """Characters, taken from all over a long text."""
 
 _NOT_PROSE = regex.compile(r"(?<!\S)[!-~]*?(?:[@_\\=$%#{}<>\d]|://|\w[./]\w)[!-~]*+")
-_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:'\p{L}+)?|[.!?\n]")
+_SENTENCE = regex.compile(r"[^.!?。\n]+")
+_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:'\p{L}+)?")
 _OTHER_SCRIPT = regex.compile(r"[^\p{Latin}\p{M}' ]")
-_WIDESPREAD = frozenset(("en", "vi", "fr", "de", "es", "it", "pt", "nl"))
-"""On three or four words, a guess at any other language is more often wrong than right."""
+_PRIORS = dict.fromkeys(word_set("vi fr de es it pt nl ru zh ja ko ar hi"), 10.0) | {"en": 30.0, "zxx": 0.0}
+"""The detector takes all languages to be equally common. `zxx` is its code for no language."""
+_FEW_WORDS = 8
+_CLEAR = 0.9
+_BENEFIT_OF_DOUBT = 3
+"""A text is left untranslated only if the target is so many times as likely as every source."""
 
 
 @dataclass(frozen=True)
 class Evidence:
     words: str = ""
-    language: str | None = None
+    probabilities: dict[str, float] = field(default_factory=dict)
+    """Of each language, the likeliest first."""
     clear: bool = False
-    shares: dict[str, int] = field(default_factory=dict)
-    """The percentage of each language that was found."""
-    certain: bool = False
-    """Clear beyond the doubt that a hint could raise."""
+    shares: dict[str, float] = field(default_factory=dict)
+    """For each language, the share of the text that stands in sentences which are clearly in it."""
+    is_sampled: bool = False
+
+    @property
+    def language(self) -> str | None:
+        return next(iter(self.probabilities), None)
 
     @property
     def confidence(self) -> float:
-        share = self.shares.get(self.language or "", 0) / 100
-        return round(0.5 + share / 2 if self.clear else 0.4 * share, 2)
+        """Above a half only where the language is clear."""
+        return round(self.probability(self.language or "") * (1 if self.clear else 0.5), 2)
+
+    def probability(self, language: str) -> float:
+        return self.probabilities.get(detected_code(language), 0.0)
 
 
 @dataclass(frozen=True)
@@ -41,30 +57,20 @@ class Choice:
     language: str
     guessed: bool = False
     may_be_mixed: bool = False
-    """Whether the text is long enough for its sentences to be examined one by one."""
+    """Whether its sentences must be examined one by one."""
 
 
 def examine(texts: Iterable[str]) -> Evidence:
-    words = _prose(_sample("\n".join(texts)))
-    if not words:
+    text = "\n".join(texts)
+    sentences = [*_prose(_sample(text))]
+    if not (words := " ".join(sentences)):
         return Evidence()
-    reliable = _shares(words)
-    shares = reliable or _shares(words, bestEffort=True)
-    language, each = next(iter(shares), None), words.split()
-    if not reliable or len(words) < 16:
-        # Few words are enough where they have letters that only one language uses.
-        if profile("vi").recognises(words, 0.4):
-            return Evidence(words, "vi", True, {"vi": shares.get("vi", 50)}, certain=True)
-        if 2 * len(_OTHER_SCRIPT.findall(words)) > len(words):
-            return Evidence(words, language, language is not None, shares)
-    clear = bool(reliable) and len(words) >= 16
-    return Evidence(
-        words,
-        language,
-        clear or (len(each) >= 3 and language in _WIDESPREAD),
-        shares,
-        clear and language in _WIDESPREAD,
-    )
+    whole = _weigh(words)
+    shares: dict[str, float] = {}
+    for part in map(_weigh, sentences) if len(sentences) > 1 else [whole]:
+        if part.clear and part.language:
+            shares[part.language] = shares.get(part.language, 0) + len(part.words) / len(words)
+    return Evidence(words, whole.probabilities, whole.clear, shares, len(text) > SAMPLE)
 
 
 def choose_languages(found: Sequence[Evidence], sources: Sequence[str], target: str) -> list[Choice]:
@@ -76,69 +82,64 @@ def choose_languages(found: Sequence[Evidence], sources: Sequence[str], target: 
         if language and language in sources:
             weights[language] += len(evidence.words)
     if not weights and len(found) > 1:
-        pooled = examine(
-            evidence.words for language, evidence in zip(clear, found, strict=True) if not language
-        )
-        if pooled.clear and pooled.language in served:
-            weights[served[pooled.language]] = 1
-    rest = weights.most_common(1)[0][0] if weights else target if target in clear else None
+        unclear = (evidence.words for language, evidence in zip(clear, found, strict=True) if not language)
+        pooled = _weigh(_sample(" ".join(unclear)))
+        if pooled.clear and served.get(pooled.language or "") in sources:
+            weights[served[pooled.language or ""]] = 1
     chosen = []
     for language, evidence in zip(clear, found, strict=True):
-        guess = served.get(evidence.language or "")
         if language:
-            chosen.append(Choice(language, may_be_mixed=len(evidence.words) >= 40))
-        elif rest and not (rest == target and guess in sources):
-            chosen.append(Choice(rest))
-        elif len(sources) == 1:
-            chosen.append(Choice(sources[0]))
+            chosen.append(Choice(language, may_be_mixed=evidence.is_sampled or len(evidence.shares) > 1))
+        elif weights:
+            chosen.append(Choice(weights.most_common(1)[0][0]))
         else:
-            hinted = (code for code in sources if _is_plausible(evidence.words, code))
-            fallback = "en" if "en" in sources else sources[0]
-            best = guess if guess and guess in sources else next(hinted, fallback)
-            chosen.append(Choice(best, guessed=bool(evidence.words)))
+            best = max(sources, key=lambda code: (evidence.probability(code), code == "en"))
+            if evidence.probability(target) > _BENEFIT_OF_DOUBT * evidence.probability(best) > 0:
+                chosen.append(Choice(target))
+            else:
+                chosen.append(Choice(best, guessed=len(sources) > 1 and bool(evidence.words)))
     return chosen
 
 
 def is_foreign(sentence: str, language: str) -> bool:
     evidence = examine([sentence])
-    if not evidence.clear or detected_code(language) in evidence.shares:
-        return False
-    return (evidence.certain or not evidence.words.isascii()) and not _is_plausible(evidence.words, language)
+    return evidence.clear and evidence.probability(language) < 0.01
 
 
 def _clear_language(evidence: Evidence, served: dict[str, str], target: str) -> str | None:
-    if not evidence.clear or not evidence.language:
-        return None
-    for code, share in evidence.shares.items():
-        if code in served and served[code] != target and share >= 20:
+    """A fifth of a text is enough for a source language, since the other sentences are then left alone."""
+    for code, share in sorted(evidence.shares.items(), key=lambda item: -item[1]):
+        if served.get(code, target) != target and share >= 0.2:
             return served[code]
-    if evidence.certain or served.get(evidence.language, target) != target:
-        return served.get(evidence.language, evidence.language)
-    # Leaving a text untranslated takes more evidence: a source language gets the benefit of the doubt.
-    plausible = (own for code, own in served.items() if own != target and _is_plausible(evidence.words, code))
-    return next(plausible, served.get(evidence.language, evidence.language))
+    return served.get(evidence.language, evidence.language) if evidence.clear and evidence.language else None
 
 
-def _is_plausible(words: str, language: str) -> bool:
-    import pycld2
+def _weigh(words: str) -> Evidence:
+    if not words.strip():
+        return Evidence()
+    each = words.split()
+    weights = {code: weight * _PRIORS.get(code, 1.0) for code, weight in _detector().rank(words)}
+    total = sum(weights.values())
+    is_shown = 2 * len(_OTHER_SCRIPT.findall(words)) > len(words)
+    for language in profiles():
+        if len(each) <= _FEW_WORDS and language.diacritics:
+            odds = language.diacritics.odds(language.respell(Mapped.of(words)).text.split())
+            odds = max(-20.0, min(20.0, odds))
+            if odds > -20 or words.isascii():
+                weights[language.code] = (total - weights[language.code] + 1e-9) * math.exp(odds)
+        if language.recognises(words, 0.4):
+            weights[language.code], is_shown = max(weights[language.code], 100 * total), True
+    total = sum(weights.values())
+    ranked = {code: weights[code] / total for code in sorted(weights, key=weights.__getitem__, reverse=True)}
+    best = next(iter(ranked.values()))
+    return Evidence(words, ranked, is_shown or (best >= _CLEAR and len(each) >= 3))
 
-    try:
-        return next(iter(_shares(words, hintLanguage=language, bestEffort=True)), None) == language
-    except pycld2.error:  # a language that the detector lacks
-        return False
 
+@functools.cache
+def _detector() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-def _shares(words: str, **options: str | bool) -> dict[str, int]:
-    import pycld2
-
-    reliable, _, languages = pycld2.detect(words, isPlainText=True, **options)
-    if not reliable and not options:
-        return {}
-    return {
-        detected_code(code): share
-        for _, code, share, _ in languages
-        if code[:2] not in ("un", "xx") and share
-    }
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 def _sample(text: str) -> str:
@@ -147,15 +148,11 @@ def _sample(text: str) -> str:
     return "\n".join(text[start : start + SAMPLE // 12] for start in range(0, len(text), len(text) // 12))
 
 
-def _prose(text: str) -> str:
-    """The words, without addresses and code, and without names unless little else is left."""
-    text = _NOT_PROSE.sub(" ", normalise(Mapped.of(text)).text)
-    words, ordinary, opens = [], [], True
-    tokens = _WORD.findall(text)
-    for word, following in zip(tokens, [*tokens[1:], ""], strict=False):
-        if word[0].isalpha():
-            words.append(word)
-            if not word.istitle() or (opens and not following.istitle()):
-                ordinary.append(word)
-        opens = not word[0].isalpha()
-    return " ".join(ordinary if 3 * len(ordinary) > len(words) else words)
+def _prose(text: str) -> Iterator[str]:
+    """Each sentence's words, without addresses and code, and without names unless little else is left."""
+    for sentence in _SENTENCE.findall(_NOT_PROSE.sub(" ", normalise(Mapped.of(text)).text)):
+        words = _WORD.findall(sentence)
+        opens_with_name = len(words) > 1 and words[1].istitle()
+        ordinary = [word for at, word in enumerate(words) if not (word.istitle() and (at or opens_with_name))]
+        if words:
+            yield " ".join(ordinary if 2 * len(ordinary) > len(words) else words)

@@ -86,7 +86,9 @@ def test_an_edit_follows_its_text_in_a_list(project):
 
 @pytest.mark.parametrize("output", ["vi.po", "out.po"])
 def test_fuzzy_entries_are_translated_again_once_and_stay_fuzzy(project, output):
-    project["vi.po"] = 'msgid "one"\nmsgstr "một"\n\n#, fuzzy\nmsgid "two"\nmsgstr "ba"\n\nmsgid "six"\nmsgstr ""\n'
+    project["vi.po"] = (
+        'msgid "one"\nmsgstr "một"\n\n#, fuzzy\nmsgid "two"\nmsgstr "ba"\n\nmsgid "six"\nmsgstr ""\n'
+    )
     update = f"vi.po -o {output} --update"
     project.run(update)
     entries = [(entry.msgstr, entry.fuzzy) for entry in polib.pofile(output)]

@@ -3,6 +3,7 @@
 `unchanged`: the output is the input. `keeps`: each string comes as often as in the input. `says`, `lacks`:
 each string, or none, comes in any case. `like`: the output is that of this other input. `matches`: a regular
 expression for the whole output. `capitals`: no lower-case letter. `longest`: at most so many characters.
+`detected`: the source language. `or_warns`: a reply with a warning may fail the other checks.
 """
 
 import json
@@ -12,11 +13,12 @@ from pathlib import Path
 
 import pytest
 
-CASES = [
-    json.loads(line)
-    for line in (Path(__file__).parent / "cases.jsonl").read_text("utf-8").split("\n")
+CASES = {
+    f"{path.stem}-{number}": json.loads(line)
+    for path in sorted(Path(__file__).with_name("cases").glob("*.jsonl"))
+    for number, line in enumerate(path.read_text("utf-8").split("\n"), 1)
     if line
-]
+}
 
 
 @pytest.fixture(scope="module")
@@ -27,25 +29,27 @@ def outputs(translator):
         options = {name: case[name] for name in ("format", "glossary") if name in case}
         return translator.translate(
             case[field], case.get("source", "en"), case.get("target", "vi"), **options
-        )[0].text
+        )[0]
 
     with ThreadPoolExecutor(16) as pool:
-        return [
-            {field: pool.submit(translate, case, field) for field in ("text", "like") if field in case}
-            for case in CASES
-        ]
+        return {
+            name: {field: pool.submit(translate, case, field) for field in ("text", "like") if field in case}
+            for name, case in CASES.items()
+        }
 
 
 def bare(text):
     return re.sub("[\"'“”‘’\u200b-\u200f\u2060\ufeff\xad]", "", text)
 
 
-@pytest.mark.parametrize(
-    "number", range(len(CASES)), ids=[f"{n}-{case['kind']}" for n, case in enumerate(CASES, 1)]
-)
-def test_case(outputs, number):
-    case, output = CASES[number], outputs[number]["text"].result()
+@pytest.mark.parametrize("name", CASES)
+def test_case(outputs, name):
+    case, result = CASES[name], outputs[name]["text"].result()
+    output = result.text
     assert bool(output) == bool(case["text"])
+    assert result.source == case.get("detected", result.source)
+    if case.get("or_warns") and result.warnings:
+        return
     if case.get("unchanged"):
         assert output == case["text"]
     for kept in case.get("keeps", []):
@@ -55,7 +59,7 @@ def test_case(outputs, number):
     for lacked in case.get("lacks", []):
         assert lacked.lower() not in output.lower()
     if "like" in case:
-        assert bare(output) == bare(outputs[number]["like"].result())
+        assert bare(output) == bare(outputs[name]["like"].result().text)
     assert re.fullmatch(case.get("matches", ".*"), output, re.DOTALL), output
     if case.get("capitals"):
         assert output == output.upper()

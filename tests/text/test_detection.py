@@ -3,6 +3,7 @@ import pytest
 from phraseattn.inference.languages import language_code
 from phraseattn.inference.languages.detection import choose_languages, examine
 from phraseattn.model.errors import InputError
+from phraseattn.training.corpus import read_pairs
 
 ENGLISH = "My mother works in a big hospital near the river."
 FRENCH = "Ma mère travaille dans un grand hôpital près de la rivière."
@@ -40,6 +41,19 @@ def test_a_short_text_takes_the_language_of_the_rest():
 def test_a_short_text_alone_takes_the_one_possible_source_or_is_a_guess():
     ((only,), (guess,)) = choose(["OK"], ["fr"], "vi"), choose(["Hello"], ["fr", "en"], "vi")
     assert (only.language, only.guessed, guess.language, guess.guessed) == ("fr", False, "en", True)
+
+
+@pytest.mark.parametrize(("source", "target"), [("en", "vi"), ("vi", "en")])
+def test_texts_of_one_to_three_words_are_told_apart(shared, source, target):
+    (corpus,) = (shared / "corpora/domains-en-vi/software").glob("test.*")
+    texts = [
+        (text, language)
+        for pair in read_pairs(corpus, "en-vi")
+        for text, language in zip(pair, ("en", "vi"), strict=True)
+        if pair[0].lower() != pair[1].lower() and len(text.split()) <= 3 and any(map(str.isalpha, text))
+    ]
+    right = sum(choose([text], [source], target)[0].language == language for text, language in texts)
+    assert right >= 0.97 * len(texts) > 300
 
 
 def test_other_languages_come_back_unchanged_and_fail_no_neighbour(translator):

@@ -246,6 +246,6 @@ def test_any_pool_of_processes_can_stand_in_for_the_workers():
 def test_whole_lines_in_a_named_language_need_neither_splitter_nor_detector():
     script = (
         "import sys; from tests.text.fakes import translate; translate('One. Two.', split_sentences=False);"
-        "assert not {'sentencex', 'pycld2'} & set(sys.modules)"
+        "assert not {'sentencex', 'py3langid'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])

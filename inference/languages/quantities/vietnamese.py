@@ -21,7 +21,9 @@ from phraseattn.inference.languages.quantities.values import (
     roman,
 )
 
-_DIGITS = dict(zip("một hai ba bốn năm sáu bảy tám chín".split(), range(1, 10), strict=True))
+_DIGITS = dict(
+    zip(["một", "hai", "ba", "bốn", "năm", "sáu", "bảy", "tám", "chín"], range(1, 10), strict=True)
+)
 _LAST_DIGITS = {"mốt": 1, "tư": 4, "lăm": 5, "nhăm": 5}
 """The forms that follow a ten."""
 _SCALE = "(?:trăm|nghìn|ngàn|vạn|triệu|tỷ|tỉ)"
@@ -163,8 +165,47 @@ class VietnameseGrammar(Grammar):
         "ounce": "ounce",
     }
     cues = frozenset(
-        "hai ba bốn năm sáu bảy bẩy tám chín mười mươi hăm chục tá trăm nghìn ngàn vạn triệu tỷ tỉ rưỡi nửa "
-        "thứ tháng giờ mét cn nhật i ii iii iv v vi x xix xx xxi".split()
+        [
+            "hai",
+            "ba",
+            "bốn",
+            "năm",
+            "sáu",
+            "bảy",
+            "bẩy",
+            "tám",
+            "chín",
+            "mười",
+            "mươi",
+            "hăm",
+            "chục",
+            "tá",
+            "trăm",
+            "nghìn",
+            "ngàn",
+            "vạn",
+            "triệu",
+            "tỷ",
+            "tỉ",
+            "rưỡi",
+            "nửa",
+            "thứ",
+            "tháng",
+            "giờ",
+            "mét",
+            "cn",
+            "nhật",
+            "i",
+            "ii",
+            "iii",
+            "iv",
+            "v",
+            "vi",
+            "x",
+            "xix",
+            "xx",
+            "xxi",
+        ]
     )
     codes = frozenset(("2K", "4K", "8K"))
     compounds = (
@@ -185,7 +226,7 @@ class VietnameseGrammar(Grammar):
         Phrase(rf"#(?:m(?<=(?<!\x01)\x01m)| mét )#(?! {_COUNTED})", _height, Certainty.SHORTHAND),
         Phrase(rf"#(?:kg| (?:cân|ký) )#(?! {_COUNTED})", _weight, Certainty.SHORTHAND, ("kg", "cân", "ký")),
         Phrase(
-            rf"(?<!\b(?:mỗi|hàng|hằng) )\btháng (?:#|(giêng|chạp)\b)(?! ?(?:lần|%))", _month, needs=("tháng",)
+            r"(?<!\b(?:mỗi|hàng|hằng) )\btháng (?:#|(giêng|chạp)\b)(?! ?(?:lần|%))", _month, needs=("tháng",)
         ),
         Phrase(
             rf"(?:(?<={_BEFORE_DAY})|(?=thứ {_NUMERAL}+,? (?:này|tuần|ngày|\ufffc)))\bthứ #",
