@@ -47,7 +47,7 @@ def command(
         bool | None,
         typer.Option(
             "--join-lines/--no-join-lines",
-            help="Whether a sentence runs on over a line end. By default it does in a file, where that is clear.",
+            help="Whether sentences run on over line ends. By default they do in a file, where it is clear.",
         ),
     ] = None,
     beam_size: Annotated[int | None, typer.Option(min=1, help="1 is fastest. The default is 5.")] = None,

@@ -62,7 +62,7 @@ class Lock:
         return rows
 
     def commit(self, content: bytes | None, rows: Iterable[Row]) -> None:
-        """Writes the lock, and any new content of the file. Whenever the process dies, both or neither count."""
+        """Writes the lock, and any new content of the file. If the process dies, both or neither count."""
         lines = (" ".join(row).rstrip() if row[2] or row[0] != row[1] else row[0] for row in rows)
         text = "\n".join([_HEADER, *lines, ""]).encode()
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -47,16 +47,24 @@ class English(Profile):
     function_words = words("and or is was has will can does now adds supports requires")
     grammar_class = EnglishGrammar
     negation = (
-        r"\b(?:(?<!\b(?:or|if|why) )not(?! (?:only|just|to mention|until|least|surprising|un\w+))|cannot|never"
-        r"|no(?! (?:matter|doubt|wonder|less|more than|later|sooner)\b)(?= \w)|neither|nobody|none|nothing(?! but)"
-        r"|(?<!\bwhy )\w+n't(?! (?:just|only|wait|help but|until)\b)(?! (?:it|you|he|she|we|they|that|there)\?))\b"
+        r"\b(?:(?<!\b(?:or|if|why) )not(?! (?:only|just|to mention|until|least|surprising|un\w+))"
+        r"|cannot|never"
+        r"|no(?! (?:matter|doubt|wonder|less|more than|later|sooner)\b)(?= \w)|neither|nobody|none"
+        r"|nothing(?! but)"
+        r"|(?<!\bwhy )\w+n't(?! (?:just|only|wait|help but|until)\b)(?! (?:it|you|he|she|we|they|that"
+        r"|there)\?))\b"
     )
     implied_negation = (
-        r"n't\b|less(?:ly|ness)?\b|\b(?:no|not|cannot|never|n(?:either|or|one|othing|obody|owhere)|without|yet"
-        r"|hardly|barely|scarcely|rarely|seldom|little|few|only|free|off|out of|instead|rather|regardless|whether"
-        r"|except|despite|against|beyond|far from|too|stop|stopped|bans?|banned|banning|barred|wrong|bad|poor)\b"
-        r"|\b(?:un(?!der|i[tvofq])|non|dis(?!c[ou][vs]|play|t[ar])|mis(?!sion)|fail|lack|refus|den[yi]|declin|reject"
-        r"|avoid|prevent|prohibit|forb[ia]d|ignor|absen|empty|exclu|restrict|block|skip|offline|anonym|illeg|illit|irre)"
+        r"n't\b|less(?:ly|ness)?\b|\b(?:no|not|cannot|never|n(?:either|or|one|othing|obody|owhere)"
+        r"|without|yet"
+        r"|hardly|barely|scarcely|rarely|seldom|little|few|only|free|off|out of|instead|rather"
+        r"|regardless|whether"
+        r"|except|despite|against|beyond|far from|too|stop|stopped|bans?|banned|banning|barred|wrong"
+        r"|bad|poor)\b"
+        r"|\b(?:un(?!der|i[tvofq])|non|dis(?!c[ou][vs]|play|t[ar])|mis(?!sion)|fail|lack|refus"
+        r"|den[yi]|declin|reject"
+        r"|avoid|prevent|prohibit|forb[ia]d|ignor|absen|empty|exclu|restrict|block|skip|offline"
+        r"|anonym|illeg|illit|irre)"
         r"|\bi[mn](?!ter|port|cid|divid|dust|form|stit|nov|cludi|creas|vest|tellig|itia|stant|put)\w+"
         r"(?:bl[ey]|[ae]n(?:t|ce)|ate|ive|al|ct|id|te|ity)(?:ly)?\b"
     )
@@ -74,7 +82,8 @@ class English(Profile):
         r"|[Rr]egards|Sincerely|Cheers),? "
     )
     forms_of_address = words(
-        "sir sirs madam customer customers client colleague colleagues team all everyone everybody guys folks "
+        "sir sirs madam customer customers client colleague colleagues team all everyone everybody "
+        "guys folks "
         "friend friends mom mum dad grandma grandpa aunt uncle teacher professor doctor president chairman "
         "speaker secretary minister ambassador mayor manager support admin user subscriber guest applicant "
         "valued hiring diary mr mrs ms miss dr prof world universe"

@@ -92,17 +92,21 @@ class Vietnamese(Profile):
     magnitudes = words("triệu tỷ tỉ lần")
     grammar_class = VietnameseGrammar
     negation = (
-        r"\b(?:(?<!\b(?:hàng|trên|số|bằng|hay|hoặc|phải|đúng|được|vùng|chân|hư|phòng|tay|là số) )(?:không|ko|chưa)"
+        r"\b(?:(?<!\b(?:hàng|trên|số|bằng|hay|hoặc|phải|đúng|được|vùng|chân|hư|phòng|tay"
+        r"|là số) )(?:không|ko|chưa)"
         r"(?= (?!(?:khí|gian|quân|phận|kích|lực|trung|tặc|chỉ|những|ngừng|dây|ít|lâu|trăm|phẩy|kém|thể thiếu"
         r"|ạ|vậy|nhỉ|thế|hả|à|bạn|shop|anh|chị|em|và|hay|hoặc|thì)\b)\w)(?![^,.]*\b(?:sao|à|ư|hả)\?)"
         r"|chẳng(?! (?:hạn|những|mấy chốc|qua|may|phải))|đừng|(?:^|(?<=^nghiêm |bị ))cấm(?= \w)(?! vận)"
         r"|(?<![\d/.] ?|vitamin )k(?= (?:có|được|dc|đc|thể|biết|phải|nhận|thấy|hiểu|cần|muốn))"
         r"|chả(?= (?:có|biết|hiểu|thấy|nhớ|ai|cần|thích))|đâu (?:có|phải)(?<!(?:ở|từ|đi) đâu \w+)"
-        r"|có(?<!(?:không|chưa|chẳng|ở)\b.*)(?: (?!ở|từ|đi |đến đ)\w+){1,3} đâu(?=[.!]|$)|có đến đâu(?=[.!]|$))\b"
+        r"|có(?<!(?:không|chưa|chẳng|ở)\b.*)(?: (?!ở|từ|đi |đến đ)\w+){1,3} đâu(?=[.!]|$)"
+        r"|có đến đâu(?=[.!]|$))\b"
     )
     implied_negation = (
-        r"\b(?:không|ko|chưa|chẳng|chả|đừng|chớ|cấm|đâu|vô|bất|phi|thiếu|mất|hết|ngừng|ngưng|dừng|thôi|miễn|khó|ít|hiếm"
-        r"|chỉ|mới|tránh|sai|lỗi|trừ|ngoài|khỏi|kém|trái|bỏ|tắt|chặn|từ chối|phủ nhận|phản đối|thất bại|thay vì|chứ)\b"
+        r"\b(?:không|ko|chưa|chẳng|chả|đừng|chớ|cấm|đâu|vô|bất|phi|thiếu|mất|hết|ngừng|ngưng|dừng"
+        r"|thôi|miễn|khó|ít|hiếm"
+        r"|chỉ|mới|tránh|sai|lỗi|trừ|ngoài|khỏi|kém|trái|bỏ|tắt|chặn|từ chối|phủ nhận|phản đối"
+        r"|thất bại|thay vì|chứ)\b"
     )
     negation_cues = words("không ko k chưa chẳng chả đừng cấm đâu")
     plainer_negations = (

@@ -65,9 +65,10 @@ def aids_for_names(candidate: Candidate, task: Task) -> Iterator[Aid]:
     sentence, output = candidate.sentence, candidate.output.text
     for found in _INNER_CAPITAL.finditer(sentence.plain.text):
         name, span = found[0][1:], (found.start() + 1, found.end())
-        if name not in output and _is_name(span, candidate, task) and sentence.shows(*span):
-            if without_diacritics(name) not in without_diacritics(output):
-                yield Aid(sentence.plain.origin(*span))
+        if name in output or not (_is_name(span, candidate, task) and sentence.shows(*span)):
+            continue
+        if without_diacritics(name) not in without_diacritics(output):
+            yield Aid(sentence.plain.origin(*span))
 
 
 def _is_name(span: Span, candidate: Candidate, task: Task) -> bool:

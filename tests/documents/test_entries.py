@@ -19,8 +19,9 @@ CATALOGUES = {
     "properties": "a = red dog\nb: my \\\n  cat\n",
     "xcstrings": '{"sourceLanguage": "en", "strings": {"red dog": {}, "b": {"localizations": '
     '{"en": {"stringUnit": {"state": "new", "value": "my cat"}}}}}}',
-    "xliff": '<xliff version="1.2"><file><body><trans-unit id="a" xml:space="preserve"><source>red dog</source>'
-    '</trans-unit><trans-unit id="b"><source>my cat</source><target/></trans-unit></body></file></xliff>',
+    "xliff": '<xliff version="1.2"><file><body><trans-unit id="a" xml:space="preserve">'
+    '<source>red dog</source></trans-unit><trans-unit id="b">'
+    "<source>my cat</source><target/></trans-unit></body></file></xliff>",
 }
 AWKWARD = "a \"b\" 'c' \\ <d> & é: #e\nf "
 

@@ -64,7 +64,8 @@ def test_text_without_times_is_refused(format):
 
 
 def test_a_line_of_spaces_does_not_end_a_webvtt_cue():
-    text = "WEBVTT\n\n00:01.000 --> 00:02.000\n \n<v\tTom>one\n \nname\n00:05.000 --> 00:06.000\ntwo\n \nNOTE a\n "
+    text = "WEBVTT\n\n00:01.000 --> 00:02.000\n \n<v\tTom>one\n \nname\n"
+    text += "00:05.000 --> 00:06.000\ntwo\n \nNOTE a\n "
     assert texts(text, "vtt") == ["one", "two"]
 
 

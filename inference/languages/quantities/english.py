@@ -110,13 +110,13 @@ _BEFORE_DAY = r"\b(?:on|until|till|every|next|this|last|closed|open)"
 
 class EnglishGrammar(Grammar):
     is_complete = True
-    values = {
+    values: Mapping[str, int | Decimal] = {
         **dict(zip(_CARDINALS.split(), _VALUES, strict=True)),
         **dict.fromkeys(("half", "half a", "half an", "half of a"), HALF),
         **dict.fromkeys(("a quarter of a", "a quarter of an"), HALF / 2),
         **dict.fromkeys(("a", "an"), 1),
     }
-    ordinals = dict(zip(_ORDINALS.split(), _VALUES[1:], strict=True))
+    ordinals: Mapping[str, int] = dict(zip(_ORDINALS.split(), _VALUES[1:], strict=True))
     joiners = ("and",)
     halves = ("and a half", "and-a-half")
     points = ("point",)
@@ -127,7 +127,8 @@ class EnglishGrammar(Grammar):
     )
     vague = (
         r"(?:hundred|thousand|[mb]illion|trillion|dozen)(?: (?:thousand|[mb]illion))*"
-        r"|one|first|second|third|zero|half(?: of)?(?: an?\b)?|a quarter of an?|(?<=\b(?:the|these|those) )two"
+        r"|one|first|second|third|zero|half(?: of)?(?: an?\b)?|a quarter of an?|(?<=\b(?:the|these"
+        r"|those) )two"
     )
     shorthand = r"\d ?(?:m|b|[bm]n)$"
     codes = frozenset(("2K", "4K", "8K", "401k"))
@@ -144,10 +145,11 @@ class EnglishGrammar(Grammar):
         acre: acre, acres; hectare: ha, hectare, hectares; percent: %, percent, per cent;
         celsius: degrees celsius, degrees centigrade, degrees c; fahrenheit: degrees fahrenheit, degrees f;
         second: seconds; minute: minute, minutes, min, mins; hour: h, hr, hrs, hour, hours; day: day, days;
-        week: week, weeks; month: month, months; year: year, years; decade: decade, decades; century: centuries;
+        week: week, weeks; month: month, months; year: year, years;
+        decade: decade, decades; century: centuries;
         dollar: dollar, dollars, bucks; euro: euro, euros; sterling: pound, pounds; dong: dong
     """)
-    unit_names = {
+    unit_names: Mapping[str, str] = {
         "times": "times",
         "dollar": "dollars",
         "euro": "euros",
@@ -155,8 +157,8 @@ class EnglishGrammar(Grammar):
         "dong": "dong",
     }
     cues = frozenset(
-        f"{_CARDINALS} {_ORDINALS} {_MONTHS} {_DAYS} {_DAYS.replace('|', 's ')}s {_LABELS} sept tues thur thurs "
-        "hundred thousand million billion trillion dozen half quarter twice clock".replace("|", " ")
+        f"{_CARDINALS} {_ORDINALS} {_MONTHS} {_DAYS} {_DAYS.replace('|', 's ')}s {_LABELS} sept tues thur "
+        "thurs hundred thousand million billion trillion dozen half quarter twice clock".replace("|", " ")
         .lower()
         .split()
     ).union(_MONTH_STEMS, _DAY_STEMS) - {"zero", "one", "first", "second", "third"}

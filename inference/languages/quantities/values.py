@@ -7,32 +7,11 @@ from typing import NamedTuple
 
 TIME, MONTH, WEEKDAY, ORDINAL, YEAR_NAME = "time of day", "month of year", "weekday", "ordinal", "year name"
 CURRENCIES = {"$": "dollar", "€": "euro", "£": "sterling", "₫": "dong"}
-MEASURES = frozenset(
-    [
-        "kilometer",
-        "meter",
-        "centimeter",
-        "millimeter",
-        "mile",
-        "foot",
-        "inch",
-        "yard",
-        "kilogram",
-        "gram",
-        "milligram",
-        "tonne",
-        "pound",
-        "ounce",
-        "liter",
-        "milliliter",
-        "gallon",
-        "acre",
-        "hectare",
-        "percent",
-        "celsius",
-        "fahrenheit",
-    ]
+_MEASURES = (
+    "kilometer meter centimeter millimeter mile foot inch yard kilogram gram milligram tonne pound ounce "
+    "liter milliliter gallon acre hectare percent celsius fahrenheit"
 )
+MEASURES = frozenset(_MEASURES.split())
 """Units that a translation may not leave to be understood."""
 HALF = Decimal("0.5")
 

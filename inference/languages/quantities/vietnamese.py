@@ -26,6 +26,10 @@ _DIGITS = dict(
 )
 _LAST_DIGITS = {"mốt": 1, "tư": 4, "lăm": 5, "nhăm": 5}
 """The forms that follow a ten."""
+_CUES = (
+    "hai ba bốn năm sáu bảy bẩy tám chín mười mươi hăm chục tá trăm nghìn ngàn vạn triệu tỷ tỉ rưỡi nửa "
+    "thứ tháng giờ mét cn nhật i ii iii iv v vi x xix xx xxi"
+)
 _SCALE = "(?:trăm|nghìn|ngàn|vạn|triệu|tỷ|tỉ)"
 _COUNTED = (
     "(?:con|cái|chiếc|người(?! ta)|đứa|quả|trái|cuốn|quyển|lần|tuổi|tuần|ngày|tháng|giờ|tiếng|phút|đêm|bộ|đôi"
@@ -101,7 +105,7 @@ def _weight(kilograms: Decimal, tenths: Decimal) -> list[Reading]:
 
 class VietnameseGrammar(Grammar):
     is_complete = True
-    values = {
+    values: Mapping[str, int | Decimal] = {
         **_DIGITS,
         **_LAST_DIGITS,
         **{
@@ -121,11 +125,13 @@ class VietnameseGrammar(Grammar):
     points = ("phẩy",)
     omits_last_scale = True
     idioms = (
-        rf"(?<!\b(?:mươi|hăm|thứ|tháng|phần|linh|lẻ|{_SCALE}) )(?:mốt|tư|lăm|nhăm)|tư (?:vấn|nhân|liệu|duy|pháp)"
+        rf"(?<!\b(?:mươi|hăm|thứ|tháng|phần|linh|lẻ|{_SCALE}) )(?:mốt|tư|lăm|nhăm)|tư (?:vấn|nhân|liệu"
+        r"|duy|pháp)"
         rf"|(?<=(?:mười|mươi|chục|\d|{_SCALE}) )năm(?! (?:mươi|chục|{_SCALE}))"
         r"|năm (?:\d|nay|ngoái)|(?<=phần )trăm|(?<!\d ?)(?:k|tr|củ)(?![^\W\d])|hăm (?:dọa|doạ|hở)"
         r"|t[ỷỉ] (?:lệ|số|phú|giá|trọng|mỉ)\b|triệu (?:chứng|tập|phú|hồi)|vạn (?:vật|năng|lý)|ngàn xưa"
-        r"|củ (?:hành|khoai|cà|tỏi|gừng|cải|sắn|sả|nghệ|sen|su)\b|cân (?:bằng|nhắc|đối|nặng)|tạ (?:lỗi|ơn|thế)"
+        r"|củ (?:hành|khoai|cà|tỏi|gừng|cải|sắn|sả|nghệ|sen|su)\b|cân (?:bằng|nhắc|đối|nặng)"
+        r"|tạ (?:lỗi|ơn|thế)"
         r"|ký (?!(?:cam|táo|gạo|thịt|cá|đường|rưỡi|nữa|thôi|là|và|trong|mỗi|một|nhé|ạ|rồi)\b)\w"
         r"|phân (?!(?:rưỡi|nữa|thôi|là|và|so|vàng|trong|mỗi|một|nhé|ạ|rồi)\b)\w"
         r"|tấn công|bảng (?!anh)\w|tiếng (?:anh|việt|nổ|súng|nói|động)|tuần tra|ngày càng"
@@ -139,19 +145,21 @@ class VietnameseGrammar(Grammar):
     ranges = "[-–]|đến|tới|hoặc|và|hay"
     units = units_of("""
         kilometer: km, cây số, kilômét, kilomet, ki-lô-mét, ki lô mét; meter: m, mét, met;
-        centimeter: cm, phân, xentimét, centimet, centimét, xăng-ti-mét; millimeter: mm, milimét, milimet, mi-li-mét;
+        centimeter: cm, phân, xentimét, centimet, centimét, xăng-ti-mét;
+        millimeter: mm, milimét, milimet, mi-li-mét;
         mile: dặm; foot: feet, foot, ft, bộ; inch: inch, inches, insơ; yard: yard, yards, thước;
         kilogram: kg, cân, ký, kí, kilôgam, kilogam, kilogram, kilo, ki-lô-gam; gram: g, gam, gram, gr;
         milligram: mg, miligam, miligram; hectogram: lạng; myriagram: yến; quintal: tạ; tonne: tấn;
         pound: pound, pounds, pao, lb, lbs, cân anh; ounce: ounce, oz, aoxơ; gallon: gallon, ga-lông;
-        liter: lít; milliliter: ml, mililít; acre: mẫu, mẫu anh, acre; hectare: ha, héc-ta, hécta, hecta, héc ta;
+        liter: lít; milliliter: ml, mililít;
+        acre: mẫu, mẫu anh, acre; hectare: ha, héc-ta, hécta, hecta, héc ta;
         percent: %, phần trăm; celsius: độ c; fahrenheit: độ f, độ fahrenheit;
         second: giây; minute: phút; hour: tiếng; day: ngày; week: tuần; month: tháng; year: năm;
         decade: thập kỷ, thập kỉ, thập niên; century: thế kỷ, thế kỉ;
         dollar: đô, đô la, đôla, đô-la, usd; euro: euro; sterling: bảng, bảng anh; dong: đồng;
         : bộ, mẫu, thước, đồng, tiếng
     """)
-    unit_names = {
+    unit_names: Mapping[str, str] = {
         "times": "lần",
         "dollar": "đô la",
         "euro": "euro",
@@ -164,49 +172,7 @@ class VietnameseGrammar(Grammar):
         "pound": "pound",
         "ounce": "ounce",
     }
-    cues = frozenset(
-        [
-            "hai",
-            "ba",
-            "bốn",
-            "năm",
-            "sáu",
-            "bảy",
-            "bẩy",
-            "tám",
-            "chín",
-            "mười",
-            "mươi",
-            "hăm",
-            "chục",
-            "tá",
-            "trăm",
-            "nghìn",
-            "ngàn",
-            "vạn",
-            "triệu",
-            "tỷ",
-            "tỉ",
-            "rưỡi",
-            "nửa",
-            "thứ",
-            "tháng",
-            "giờ",
-            "mét",
-            "cn",
-            "nhật",
-            "i",
-            "ii",
-            "iii",
-            "iv",
-            "v",
-            "vi",
-            "x",
-            "xix",
-            "xx",
-            "xxi",
-        ]
-    )
+    cues = frozenset(_CUES.split())
     codes = frozenset(("2K", "4K", "8K"))
     compounds = (
         r"(?:(?:\d{1,3}(?:tr|k)\d{1,3}|\d\d?(?:h|[hg]\d\dp?)|[12]m\d\d?|\d\d?kg\d)-?){1,2}(?:/\p{Ll}+)?"
@@ -237,7 +203,8 @@ class VietnameseGrammar(Grammar):
         Phrase(r"\bthứ #", lambda n: _weekday(n) + plain(n, unit=ORDINAL), Certainty.AMBIGUOUS, ("thứ",)),
         Phrase(r"\bchủ nhật\b", lambda: _weekday(None), needs=("nhật",)),
         Phrase(
-            rf"(?<!\w){_SHORT_DAY}(?!\w)(?:(?<=(?:{_BEFORE_DAY}|[Tt]\x01{_LINK})..)|(?={_LINK}(?:T\x01|CN)(?!\w)))",
+            rf"(?<!\w){_SHORT_DAY}(?!\w)(?:(?<=(?:{_BEFORE_DAY}|[Tt]\x01{_LINK})..)|(?={_LINK}(?:T\x01"
+            r"|CN)(?!\w)))",
             _weekday,
             Certainty.SHORTHAND,
             ("t2", "t3", "t4", "t5", "t6", "t7", "cn"),
