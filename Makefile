@@ -9,7 +9,7 @@ TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 INSTALL := $(BIN)/pip install --constraint constraints.txt
 INSTALL_CPU_TORCH := $(INSTALL) --no-deps $(shell grep '^torch==' constraints.txt)+cpu
 
-.PHONY: install serve test lint types check format
+.PHONY: install serve test gpu-check lint types check format
 
 install: $(INSTALLED) $(LINKS)
 
@@ -40,6 +40,9 @@ serve: $(SERVING)
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+gpu-check: install
+	$(BIN)/python -m benchmarks.gpu_check $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 BEAM_SIZE = 5
@@ -18,21 +18,30 @@ class Ours:
     device: str
     source: str
     target: str
-    batch: int
+    batch: int | None
+    """None for the default settings."""
     reference: bool = False
+    exact: bool = False
 
     def load(self) -> tuple[Translate, str]:
         from phraseattn.inference import Translator
         from phraseattn.inference.decoding.jobs import EngineSettings
+        from phraseattn.inference.workers import worker_count
 
-        settings = EngineSettings(
-            BEAM_SIZE,
-            max_beam_size=BEAM_SIZE,
-            batch_sentences=self.batch,
-            cache_megabytes=40_000,
-            path="reference" if self.reference else "auto",
+        settings = EngineSettings(BEAM_SIZE, path="reference" if self.reference else "auto")
+        if self.batch:
+            settings = replace(
+                settings, max_beam_size=BEAM_SIZE, batch_sentences=self.batch, cache_megabytes=40_000
+            )
+        if self.exact:
+            settings = replace(settings, prune_margin=0)
+        translator = Translator.load(
+            self.folder,
+            device=self.device,
+            settings=settings,
+            cache_size=0,
+            workers=worker_count("cuda") if self.device == "cuda" else 0,
         )
-        translator = Translator.load(self.folder, device=self.device, settings=settings, cache_size=0)
         translator.warm_up()
 
         def translate(lines: list[str]) -> list[str]:
@@ -104,6 +113,10 @@ class Worker:
 
 def cores() -> int:
     return len(os.sched_getaffinity(0))
+
+
+def processor() -> str:
+    return Path("/proc/cpuinfo").read_text().split("model name")[-1].split("\n")[0].strip("\t :")
 
 
 _loaded: list[Translate] = []  # the one engine of a worker process

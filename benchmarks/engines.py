@@ -10,9 +10,10 @@ import numpy
 import sacrebleu
 import typer
 
-from benchmarks.contenders import CTranslate2, Ours, Worker, cores
+from benchmarks.contenders import CTranslate2, Ours, Worker, cores, processor
 
-PEER, OURS, PHRASES = "CTranslate2", "Ours, the same weights", "Ours, with phrase blocks"
+PEER, OURS = "CTranslate2", "Ours, the same weights"
+EXACT, PHRASES = "Ours, the same weights, exact search", "Ours, with phrase blocks, at default settings"
 BATCHES = {"cpu": (16, 32, 64), "cuda": (256, 512, 1024, 2048)}
 
 
@@ -37,6 +38,8 @@ def main(
     rounds: int = 3,
     repeat: Annotated[int, typer.Option(help="Copies of the set; 1 on a CPU and 16 on a GPU if 0.")] = 0,
     singles: Annotated[int, typer.Option(help="Sentences sent one at a time in each round.")] = 200,
+    batch: Annotated[list[int] | None, typer.Option(help="The batch sizes to try.")] = None,
+    exact: Annotated[bool, typer.Option(help="Also the exact search, and its BLEU in float32.")] = True,
 ) -> None:
     # Imported here because the workers import this file, and the peer's must not hold PyTorch.
     import torch
@@ -65,21 +68,23 @@ def main(
 
     with tempfile.TemporaryDirectory() as converted:
         write_ctranslate2_model(plain, target, Path(converted))
-        limit, batches = plain.config.model.max_target_length, BATCHES[device]
+        limit, batches = plain.config.model.max_target_length, batch or BATCHES[device]
         workers = (1, cores()) if device == "cpu" else (1, 2)
         options: dict[str, list[Ours | CTranslate2]] = {
             PEER: [
                 CTranslate2(converted, device, limit, size, count) for count in workers for size in batches
             ]
         }
-        for name, folder in ((OURS, model), (PHRASES, phrase_model)):
-            if folder:
-                options[name] = [Ours(folder, device, source, target, size) for size in batches]
+        options[OURS] = [Ours(model, device, source, target, size) for size in batches]
+        if exact and device == "cpu":  # a GPU's search is always exact
+            options[EXACT] = [Ours(model, device, source, target, batches[-1], exact=True)]
+        if phrase_model:
+            options[PHRASES] = [Ours(phrase_model, device, source, target, None)]
         entries = {}
         for name, candidates in options.items():
             for_bulk, for_single = _fastest(candidates, bulk[: max(512, len(bulk) // 2)], alone[:30])
             before = gpu_megabytes()
-            worker = Worker(for_bulk, bulk[: 4 * for_bulk.batch])
+            worker = Worker(for_bulk, bulk[: 4 * (for_bulk.batch or batches[0])])
             used = gpu_megabytes() - before
             entries[name] = Entry(worker, Worker(for_single, lines[:8]), used)
         for _ in range(rounds):  # in turns, so that a slow minute hurts every engine alike
@@ -90,14 +95,13 @@ def main(
                 entry.bleu = bleu(translations)
                 entry.milliseconds += [1000 * seconds for seconds in entry.single.time(alone)[0]]
 
-    processor = Path("/proc/cpuinfo").read_text().split("model name")[-1].split("\n")[0].strip("\t :")
     gpu = f"{torch.cuda.get_device_name()}, " if device == "cuda" else ""
-    print(f"{gpu}{cores()} cores of {processor}, PyTorch {torch.__version__}, {len(bulk)} sentences\n")
+    print(f"{gpu}{cores()} cores of {processor()}, PyTorch {torch.__version__}, {len(bulk)} sentences\n")
     _report(entries)
     print()
     for name, folder in ((OURS, model), (PHRASES, phrase_model)):
-        if folder:
-            worker = Worker(Ours(folder, device, source, target, batches[1], reference=True), lines[:8])
+        if folder and exact:
+            worker = Worker(Ours(folder, device, source, target, batches[0], reference=True), lines[:8])
             print(f"{name}: BLEU {bleu(worker.time([lines])[1]):.2f} in float32")
             worker.close()
 
@@ -105,6 +109,8 @@ def main(
 def _fastest(
     candidates: list[Ours | CTranslate2], bulk: list[str], alone: list[list[str]]
 ) -> tuple[Ours | CTranslate2, Ours | CTranslate2]:
+    if len(candidates) == 1:
+        return candidates[0], candidates[0]
     bulk_seconds, single_seconds = {}, {}
     for candidate in candidates:
         worker = Worker(candidate, bulk[: candidate.batch])
@@ -132,10 +138,11 @@ def _report(entries: dict[str, Entry]) -> None:
         entry.bulk.close()
         entry.single.close()
     print(f"\nFor one sentence, {PEER} ran as {entries[PEER].single.description}")
-    print(f"Throughput: {rate[OURS] / rate[PEER]:.2f}× {PEER}'s")
-    print(f"One sentence: {latency[OURS] / latency[PEER]:.2f}× {PEER}'s time")
-    if PHRASES in rate:
-        print(f"With phrase blocks: {rate[PHRASES] / rate[OURS]:.0%} of the plain Transformer's throughput")
+    for name in [*entries][1:]:
+        print(
+            f"{name}: {rate[name] / rate[PEER]:.2f}× its throughput, "
+            f"and {latency[name] / latency[PEER]:.2f}× its time for one sentence"
+        )
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from phraseattn.inference.decoding.jobs import EngineSettings
+from phraseattn.inference.decoding.jobs import BackendChoice, EngineSettings
 from phraseattn.inference.documents import MAX_NESTING
 from phraseattn.model.errors import ConfigError
 
@@ -49,7 +49,7 @@ class Settings(BaseSettings):
     beam_size: PositiveInt = EngineSettings.beam_size
     batch_sentences: PositiveInt | None = None
     cache_megabytes: PositiveInt | None = None
-    engine_path: Literal["auto", "reference"] = "auto"
+    engine_path: BackendChoice = "auto"
     prune_margin: float = Field(EngineSettings.prune_margin, ge=0, allow_inf_nan=False)
 
     cache_size: int = Field(10_000, ge=0)

@@ -8,11 +8,12 @@ import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from phraseattn.model.errors import InputError
 from phraseattn.model.typed import require
 
+BackendChoice = Literal["auto", "cuda-graphs", "reference"]
 MOST_REQUIRED_TOKENS = 60
 """Each is one bit of a 64-bit mask."""
 JOB_HEADER = struct.Struct("=7if")
@@ -162,8 +163,8 @@ class EngineSettings:
     """Sentences decoded at once; if unset, 16 a core (at most 64) on a CPU and 1024 on a GPU."""
     cache_megabytes: int | None = None
     """A cap on one model's decoding state, which lowers `batch_sentences`; 512 or 8192 if unset."""
-    path: Literal["auto", "reference"] = "auto"
-    """`auto` takes the fastest backend that passes the check at load."""
+    path: BackendChoice = "auto"
+    """`auto` takes the fastest backend that passes the check at load, and `cuda-graphs` avoids Triton."""
     prune_margin: float = 1.25
     """The int8 backend drops a hypothesis this far behind the best in log-probability. 0 is exact."""
 
@@ -172,4 +173,5 @@ class EngineSettings:
             value = getattr(self, name)
             require(value is None or value >= 1, f"{name} must be at least 1, not {value}.")
         require(self.prune_margin >= 0, f"prune_margin must be at least 0, not {self.prune_margin}.")
-        require(self.path in ("auto", "reference"), f"path must be auto or reference, not {self.path!r}.")
+        choices = get_args(BackendChoice)
+        require(self.path in choices, f"path must be one of {', '.join(choices)}, not {self.path!r}.")

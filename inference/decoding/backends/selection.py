@@ -40,7 +40,9 @@ def choose_backend(
 ) -> tuple[Backend, dict[str, str]]:
     """The backend to serve with, and why each faster one was refused."""
     refused: dict[str, str] = {}
-    for name, build in tuned_backends(model.network).items() if settings.path == "auto" else ():
+    for name, build in tuned_backends(model.network).items():
+        if settings.path not in ("auto", name):
+            continue
         try:
             backend = build()
             backend.name = name

@@ -1,0 +1,214 @@
+"""Everything that needs a GPU, in under eight minutes, with one report: `make gpu-check`.
+
+Each step is a process of its own with a time limit, so one that fails or hangs does not stop the rest.
+"""
+
+import os
+import platform
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+ROOT = Path(__file__).parents[1]
+BLEU_TOLERANCE = 0.3
+REHEARSAL_LINES = 100
+
+
+@dataclass(frozen=True)
+class Check:
+    device: str
+    data: Path
+    scratch: Path
+
+    @property
+    def is_rehearsal(self) -> bool:
+        return self.device == "cpu"
+
+    def test_set(self) -> Path:
+        """The prefix of tst2013's two files or, on a CPU, of their first lines."""
+        for language in ("en", "vi"):
+            with (self.data / f"tst2013.{language}").open("rb") as lines:
+                head = islice(lines, REHEARSAL_LINES if self.is_rehearsal else None)
+                (self.scratch / f"test.{language}").write_bytes(b"".join(head))
+        return self.scratch / "test"
+
+
+def tests(check: Check) -> None:
+    # The other test files import clients and readers that a GPU machine need not have.
+    files = [path for path in ROOT.glob("tests/**/test_*.py") if "mark.cuda" in path.read_text("utf-8")]
+    _python("-m", "pytest", "-q", "--tb=short", "-m", "cuda", *sorted(files))
+
+
+def paths(check: Check) -> None:
+    from phraseattn.inference import EngineSettings, Translator
+    from phraseattn.training.corpus import read_pairs
+    from phraseattn.training.evaluation.metrics import bleu_metric
+
+    sources, references = zip(*read_pairs(check.test_set(), "en-vi"), strict=True)
+    own: tuple[Any, ...] = (
+        ("auto", "reference") if check.is_rehearsal else ("auto", "cuda-graphs", "reference")
+    )
+    scores, faults = [], []
+    for device, path in [("cpu", "auto"), *((check.device, path) for path in own)]:
+        settings = EngineSettings(path=path, prune_margin=0)
+        with Translator.load("en-vi", device=device, settings=settings, cache_size=0) as translator:
+            started = time.perf_counter()
+            texts = [result.text for result in translator.translate(sources, "en", "vi")]
+            seconds, engine = time.perf_counter() - started, translator.engines["en-vi"]
+        scores.append(bleu_metric("vi", lowercase=True).corpus_score(texts, [references]).score)
+        print(
+            f"{engine.backend.name} on {device}: BLEU {scores[-1]:.2f}, {len(texts)} lines, {seconds:.1f} s"
+        )
+        faults += [f"{name} was refused: {why}" for name, why in engine.refused_backends.items()]
+        # Rounding moves the score of a small sample further.
+        if abs(scores[-1] - scores[0]) > BLEU_TOLERANCE * (1268 / len(texts)) ** 0.5:
+            faults.append(f"{engine.backend.name} is {scores[-1] - scores[0]:+.2f} BLEU from the CPU.")
+    if faults:
+        sys.exit("\n".join(faults))
+
+
+def server(check: Check, model: str = "en-vi") -> None:
+    from tests.server import Server
+
+    started = time.perf_counter()
+    with Server(model=model, device=check.device) as running:
+        (entry,) = running.client.get("/models").json()["models"]
+        print(f"Ready in {time.perf_counter() - started:.1f} s, on {entry['device']} with {entry['path']}")
+        request = {"text": "My mother wrote a letter yesterday.", "source": "en", "target": "vi"}
+        (result,) = running.client.post("/translate", json=request).raise_for_status().json()["translations"]
+        print(f"/translate: {result['text']}")
+        maps = running.client.get("/attention", params=request).raise_for_status().json()
+        print(f"/attention: {len(maps['sentences'])} sentence")
+        answered = running.metric("requests_total", status="200")
+        print(f"/metrics: {answered:.0f} requests answered")
+        if not (entry["device"].startswith(check.device[:4]) and result["text"] and answered >= 2):
+            sys.exit(f"That is not as expected. The log is:\n{running.log()}")
+
+
+def speed(check: Check) -> None:
+    options = ["--batch", "32" if check.is_rehearsal else "1024", "--rounds", "1", "--singles", "30"]
+    options += ["--device", check.device, "--phrase-model", "", "--no-exact"]
+    _python("-m", "benchmarks.engines", check.test_set(), *options)
+
+
+def training(check: Check) -> None:
+    from phraseattn.model.config import Direction
+    from phraseattn.training.corpus import read_pairs
+    from phraseattn.training.corpus.opening import write_pairs
+
+    corpus, out = check.scratch / "train.tsv", check.scratch / "small"
+    pairs = islice(read_pairs(check.data / "train.tok", "en-vi"), 30_000)
+    write_pairs(corpus, Direction("en", "vi"), pairs)
+    settings = ["minutes=1", "compile=false", "validations=1", "validation_sentences=8"]
+    settings += ["batch_tokens=1000"] * check.is_rehearsal
+    command = ["train", "small", "--direction", "en-vi", "--train", corpus, "--device", check.device]
+    _python("-m", "phraseattn.cli", *command, "--out", out, *(f"--set=training.{one}" for one in settings))
+    server(check, str(out))
+
+
+class Step(NamedTuple):
+    run: Callable[[Check], None]
+    title: str
+    seconds: float
+    """Its share of the time. It may also use what earlier steps left."""
+
+
+STEPS = {
+    "tests": Step(tests, "The CUDA tests", 90),
+    "paths": Step(paths, "BLEU on each path, against the CPU's", 90),
+    "server": Step(server, "A server", 50),
+    "speed": Step(speed, "Speed against CTranslate2", 100),
+    "training": Step(training, "Training for a minute, and serving the result", 135),
+}
+
+
+def run_limited(command: list[str], seconds: float) -> tuple[str, str]:
+    """The verdict and the output. Whatever the command started ends with it."""
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=ROOT, start_new_session=True
+        )
+        try:
+            verdict = "failed" if process.wait(seconds) else "passed"
+        except subprocess.TimeoutExpired:
+            verdict = "timed out"
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        log.seek(0)
+        return verdict, log.read()
+
+
+def hardware(device: str) -> str:
+    import torch
+
+    from benchmarks.contenders import cores, processor
+    from phraseattn.model.devices import choose_device
+
+    host = (
+        f"{cores()} cores of {processor()}; Python {platform.python_version()}, PyTorch {torch.__version__}"
+    )
+    if (chosen := choose_device(device)).type == "cpu":
+        return f"**A rehearsal with no GPU**, on {REHEARSAL_LINES} lines. {host}."
+    card = torch.cuda.get_device_properties(chosen)
+    return f"{card.name}, {card.total_memory / 2**30:.0f} GiB, capability {card.major}.{card.minor}. {host}."
+
+
+def main(
+    device: Annotated[str, typer.Option(help="cuda, cuda:N, or cpu to rehearse.")] = "cuda",
+    data: Annotated[Path, typer.Option(help="IWSLT15, as fetched.")] = Path("data/iwslt15-en-vi"),
+    out: Annotated[Path, typer.Option(help="The report.")] = Path("runs/gpu-check.md"),
+    only: Annotated[list[str] | None, typer.Option(help=f"Of {', '.join(STEPS)}.")] = None,
+    child: Annotated[Path | None, typer.Option(hidden=True)] = None,
+) -> None:
+    from phraseattn.model.errors import DeviceError
+
+    if unknown := set(only or ()) - set(STEPS):
+        raise typer.BadParameter(f"{', '.join(unknown)} is not one of {', '.join(STEPS)}.")
+    if child and only:
+        return STEPS[only[0]].run(Check(device, data, child))
+    if not (data / "tst2013.en").is_file():
+        sys.exit(
+            f"Error: {data} lacks tst2013.en; run `phraseattn corpus fetch iwslt15-en-vi`, or give --data."
+        )
+    deadline = time.monotonic()
+    try:
+        head = ["# GPU check", "", hardware(device), "", "| Step | Result | Seconds |", "|---|---|--:|"]
+    except DeviceError as error:
+        sys.exit(f"Error: {error}")
+    details, verdicts = [], set()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    for name in only or STEPS:
+        step, started = STEPS[name], time.monotonic()
+        deadline += step.seconds
+        with tempfile.TemporaryDirectory() as scratch:
+            options = ["--device", device, "--data", str(data.resolve()), "--only", name, "--child", scratch]
+            command = [sys.executable, "-u", "-m", "benchmarks.gpu_check", *options]
+            verdict, output = run_limited(command, deadline - started)
+        verdicts.add(verdict)
+        head.append(f"| {step.title} | {verdict} | {time.monotonic() - started:.0f} |")
+        details += ["", f"## {step.title}", "", "```", *output.splitlines()[-80:], "```"]
+        out.write_text("\n".join([*head, *details, ""]), "utf-8")  # now, in case the machine goes away
+        print(f"{step.title}: {verdict}", flush=True)
+    print(f"The report is {out}.")
+    sys.exit(verdicts != {"passed"})
+
+
+def _python(*arguments: object) -> None:
+    if status := subprocess.call([sys.executable, *map(str, arguments)]):
+        sys.exit(status)
+
+
+if __name__ == "__main__":
+    typer.run(main)
