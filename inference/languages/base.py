@@ -73,6 +73,8 @@ class Profile:
     """Each negation has one of these words, in which an apostrophe counts as a space."""
     plainer_negations: tuple[tuple[str, str], ...] = ()
     """Patterns for negations that models miss, each with a plainer wording."""
+    before_years: tuple[tuple[str, str], ...] = ()
+    """Words that can stand only before a year, each with those that stand before anything else."""
     or_words: tuple[str, ...] = ()
     per_words: tuple[str, ...] = ()
     """What may translate the slash of `yes/no`, and of `$5/day`. The first of each is the plainest."""

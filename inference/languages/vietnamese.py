@@ -116,6 +116,7 @@ class Vietnamese(Profile):
         (r"\b(?:ko?|chả|chẳng|đâu có|đâu(?= phải))\b", "không"),
         (r"\b(?:Ko?|Chả|Chẳng|Đâu có|Đâu(?= phải))\b", "Không"),
     )
+    before_years = (("vào năm", "trong"), ("Vào năm", "Trong"), ("từ năm", "từ"), ("Từ năm", "Từ"))
     or_words = ("hoặc", "hay", "và")
     per_words = ("mỗi", "một", "trên", "hàng")
     pairs = words("và/hoặc anh/chị chị/anh ông/bà cô/chú anh/em chị/em thầy/cô")

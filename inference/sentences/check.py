@@ -17,7 +17,7 @@ from phraseattn.inference.sentences.repair import REPAIRS
 
 _JUNK = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffc\ufffd⁇]")
 _PLACEHOLDER = regex.compile(r"⟦\d*⟧?|⟧")
-_STAND_IN = regex.compile(r"⟦\d*⟧?|⟧|(?<!\p{L})[Xx][1-4](?!\d)")
+_STAND_IN = regex.compile(r"⟦\d*⟧?|⟧|(?<!\p{Latin})[Xx][1-4](?!\d)")
 _SPACES = re.compile("  +")
 _CONTENT = re.compile(r"\w")
 _NO_QUOTES = re.compile('[^"“”„«»「]*')
@@ -111,10 +111,11 @@ def _read(sentence: Sentence, hypothesis: Hypothesis, source: str, task: Task) -
         output = output.edit(edits)
     if sentence.terms:
         output = terms.take(candidate, output, task)
+    candidate.output = output
     for repair in REPAIRS:
         is_needed = repair.quirk is None or repair.quirk in task.tokenizer.quirks
-        if is_needed and (mended := repair.mend(output, source, task)) is not output:
-            output = mended
+        if is_needed and (mended := repair.mend(candidate, source, task)) is not output:
+            candidate.output = output = mended
             candidate.repairs.append(repair.name)
             candidate.warnings += [repair.warning] if repair.warning else []
     candidate.output = (output.sub(_SPACES, " ") if "  " in output.text else output).strip()

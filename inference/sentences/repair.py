@@ -10,7 +10,7 @@ import regex
 from phraseattn.inference.languages.english import English
 from phraseattn.inference.mapped import Edit, Mapped
 from phraseattn.inference.segments import OBJECT
-from phraseattn.inference.sentences.records import Task
+from phraseattn.inference.sentences.records import Candidate, Task
 from phraseattn.model.config import Quirk
 
 _TOKEN = regex.compile(r"\w+")
@@ -20,20 +20,22 @@ _NOTES = regex.compile(r" *[♪♫]+")
 _ENTITY = re.compile(r"& ?(?:amp ?; ?)*(?:amp|quot|apos|lt|gt|# ?\d+) ?;")
 _PARTED = regex.compile(r"\b\p{L}{1,40}(?: ' ?|' )\p{L}+")
 _PARTED_DECADE = regex.compile(r"(?<=\s') (?=\d0s\b)")
+_MAY_BE_YEAR = re.compile(r"(?i)year|yy|(?<!\d)[12]\d{3}(?!\d)")
 _LONGEST_PHRASE = 8
 
 
 class Repair(NamedTuple):
     name: str
-    mend: Callable[[Mapped, str, Task], Mapped]
-    """Takes the output and what the model read. It returns the output itself if nothing is wrong."""
+    mend: Callable[[Candidate, str, Task], Mapped]
+    """Takes a candidate and what the model read. It returns the same output if nothing is wrong."""
     quirk: Quirk | None = None
     """Given if only models with this quirk need it."""
     warning: str | None = None
 
 
-def _detokenise(output: Mapped, source: str, task: Task) -> Mapped:
+def _detokenise(candidate: Candidate, source: str, task: Task) -> Mapped:
     """Mends `& amp;`, `O 'Brien` and `the ' 80s`. The source's own entities are protected."""
+    output = candidate.output
     if "&" in output.text:
         output = output.sub(
             _ENTITY,
@@ -47,8 +49,9 @@ def _detokenise(output: Mapped, source: str, task: Task) -> Mapped:
     return output
 
 
-def _cut_stage_directions(output: Mapped, source: str, task: Task) -> Mapped:
+def _cut_stage_directions(candidate: Candidate, source: str, task: Task) -> Mapped:
     """Talks end in "(Applause)", so their models add it."""
+    output = candidate.output
     if ("♪" in output.text or "♫" in output.text) and not _NOTES.search(source):
         output = output.sub(_NOTES, "")
     if "(" not in output.text and "[" not in output.text:
@@ -67,8 +70,9 @@ def _cut_stage_directions(output: Mapped, source: str, task: Task) -> Mapped:
     return output.edit(reversed(cuts))
 
 
-def _cut_loops(output: Mapped, source: str, task: Task) -> Mapped:
+def _cut_loops(candidate: Candidate, source: str, task: Task) -> Mapped:
     """Cuts what is repeated more often than in the source."""
+    output = candidate.output
     words = output.text.lower().split()
     if len(set(itertools.pairwise(words))) < len(words) - 2 and (runs := _runs(output.text)):
         allowed = max((len(ends) for ends in _runs(source)), default=0)
@@ -81,10 +85,20 @@ def _cut_loops(output: Mapped, source: str, task: Task) -> Mapped:
     return output
 
 
-def _copy_names(output: Mapped, source: str, task: Task) -> Mapped:
+def _copy_names(candidate: Candidate, source: str, task: Task) -> Mapped:
+    output = candidate.output
     names = task.source.miscopied_names(source, output.text, True, task.tokenizer)
     names |= task.target.miscopied_names(source, output.text, False, task.tokenizer)
     return output.sub(_TOKEN, lambda word: names.get(word, word)) if names else output
+
+
+def _cut_invented_year(candidate: Candidate, source: str, task: Task) -> Mapped:
+    """Years are what models most often saw hidden after "in", so they call any placeholder there one."""
+    output, written = candidate.output, candidate.sentence.written
+    if candidate.placeholders and not _MAY_BE_YEAR.search(written):
+        for words, plainer in task.target.before_years:
+            output = output.sub(re.compile(f"{words}(?= {OBJECT})"), plainer)
+    return output
 
 
 REPAIRS = (
@@ -92,6 +106,7 @@ REPAIRS = (
     Repair("stage direction", _cut_stage_directions, quirk="stage_directions", warning="invention_removed"),
     Repair("loop", _cut_loops),
     Repair("name", _copy_names),
+    Repair("year", _cut_invented_year),
 )
 """In the order in which they are made."""
 

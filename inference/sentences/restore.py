@@ -83,16 +83,26 @@ def _assemble(extent: Span, attempts: Sequence[Attempt], source: _Source, task: 
     """The attempts' translations, with what lay between them. The nth draft takes the nth best of each."""
     if len(attempts) == 1 and attempts[0].sentence.plain.extent == extent:
         return _write(attempts[0], source, task)
-    needs_space = task.target.is_spaced and not task.source.is_spaced
     pieces: list[Ranked] = []
     done = extent[0]
     for attempt in attempts:
         start, end = attempt.sentence.plain.extent
-        gap = Draft(" ") if needs_space and pieces and start == done else source.copy(done, start)
-        pieces += [gap], _write(attempt, source, task)
+        pieces += [source.copy(done, start)], _write(attempt, source, task)
         done = end
     pieces.append([source.copy(done, extent[1])])
+    if task.target.is_spaced and not task.source.is_spaced:
+        pieces = [*_with_spaces(pieces)]
     return [join(nth(ranked, rank) for ranked in pieces) for rank in range(max(map(len, pieces)))]
+
+
+def _with_spaces(pieces: Sequence[Ranked]) -> Iterator[Ranked]:
+    """A source without spaces has none between its sentences, or round a span that parts them."""
+    last = " "
+    for ranked in pieces:
+        if ranked[0].text[:1].isalnum() and (last.isalnum() or last in ".!?,;:"):
+            yield [Draft(" ")]
+        yield ranked
+        last = ranked[0].text[-1:] or last
 
 
 def _write(attempt: Attempt, source: _Source, task: Task) -> Ranked:
