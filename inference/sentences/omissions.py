@@ -9,6 +9,7 @@ import regex
 from phraseattn.inference.languages.base import words_in
 from phraseattn.inference.languages.diacritics import without_diacritics
 from phraseattn.inference.segments import OBJECT, Span
+from phraseattn.inference.sentences import quantities
 from phraseattn.inference.sentences.records import Aid, Candidate, Case, Task
 
 _SLASH = regex.compile(r"(?<=(?P<left>\p{L}+))(?P<slash>/| / )(?=(?P<right>\p{L}+))")
@@ -22,10 +23,11 @@ _NEXT_TO_CAPITAL = regex.compile(r"(?<=[\w,] \p{Lu}\w* )|\w+ \p{Lu}")
 def drops_negation(candidate: Candidate, source: str, task: Task) -> bool:
     if not task.target.implied_negation or task.source.negation_cues.isdisjoint(words_in(source)):
         return False
-    is_negated = _compiled(task.source.negation).search(candidate.sentence.plain.text.lower())
-    return bool(is_negated) and not _compiled(task.target.implied_negation).search(
-        candidate.output.text.lower()
-    )
+    negation, output = _compiled(task.source.negation), candidate.output.text.lower()
+    if not negation.search(candidate.sentence.plain.text.lower()):
+        return False
+    # A title such as "Do Not Disturb" may rightly be copied.
+    return not (_compiled(task.target.implied_negation).search(output) or negation.search(output))
 
 
 def aids_for_negation(candidate: Candidate, task: Task) -> Iterator[Aid]:
@@ -89,6 +91,8 @@ def _is_name(span: Span, candidate: Candidate, task: Task) -> bool:
         or ((source.keeps_foreign_names or target.keeps_foreign_names) and not task.tokenizer.is_common(name))
     ):
         return False
+    if any(one.start <= start < one.end for one in quantities.read(text, source)):
+        return False  # a month or a weekday
     # A word with a capital that the source lacks may be the name's translation.
     return all(
         word in text or word in target.capital_words for word in _CAPITALISED.findall(candidate.output.text)

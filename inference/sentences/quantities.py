@@ -82,7 +82,7 @@ def _given(sentence: Sentence, task: Task) -> list[Quantity]:
         if (sign := sentence.line.text[aid.span[0]]) in CURRENCIES:
             start, _ = plain.place(aid.span)
             text = text[:start] + sign + text[start + 1 :]
-    quantities = list(_read(text, task.source))
+    quantities = list(read(text, task.source))
     for index, quantity in enumerate(quantities):
         is_checked = task.target.grammar.is_complete or DIGIT.search(quantity.text)
         if quantity.certainty and not (is_checked and sentence.shows(*quantity[:2])):
@@ -91,7 +91,7 @@ def _given(sentence: Sentence, task: Task) -> list[Quantity]:
 
 
 @functools.lru_cache(16)
-def _read(text: str, language: Profile) -> Sequence[Quantity]:
+def read(text: str, language: Profile) -> Sequence[Quantity]:
     """Each hypothesis of a sentence asks for its quantities."""
     return language.grammar.read(text)
 

@@ -116,4 +116,5 @@ def test_no_tag_reaches_over_two_cues_and_no_cue_is_empty():
     for seed in range(100):
         written = [cue.split("\n", 2) for cue in translate(text, "srt", hostile(seed)).strip().split("\n\n")]
         assert [cue[0] for cue in written] == ["1", "2", "3"]
-        assert all(re.fullmatch(r"(?:[^<]|<([bi])>[^<]*</\1>)+", cue[2]) for cue in written)
+        for _, _, words in written:
+            assert words.strip() and re.fullmatch(r"(<([bi])></\2>)*", "".join(re.findall("</?[bi]>", words)))

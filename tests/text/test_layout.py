@@ -99,7 +99,7 @@ def test_a_joined_translation_is_wrapped_onto_the_same_lines():
     words = [(text[slice(*link.source)], result.text[slice(*link.target)]) for link in result.alignment]
     assert ("`a new house`", "`a new house`") in words
     assert all(source == source.strip(">\n ") and target == target.strip(">\n ") for source, target in words)
-    assert translate(WRAPPED, FakeModel(lambda text: "Không.")).text == "Không.\n"
+    assert translate("Well,\nno.", FakeModel(lambda text: "Không."), join_lines=True).text == "Không.\n"
 
 
 def test_a_script_without_spaces_is_wrapped_between_its_letters():

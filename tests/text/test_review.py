@@ -7,7 +7,7 @@ from phraseattn.inference import review
 from tests.text import fakes
 from tests.text.fakes import FakeModel, done, translate
 
-CLAUSE = "because the parcel arrived three weeks late"
+CLAUSE = "because the parcel arrived several weeks late"
 WHOLE = f"Please refund all of my order from your online bookshop {CLAUSE}."
 
 
@@ -82,7 +82,7 @@ def test_spans_point_into_the_text_as_sent(format, text):
 
 
 def test_a_text_has_the_confidence_of_its_weakest_sentence():
-    other = WHOLE.replace("three", "many")
+    other = WHOLE.replace("several", "many")
     texts = other, WHOLE, f"{other} {WHOLE}\n{other}"
     good, bad, both = (translate(text, Forgetful(CLAUSE), review=True).confidence for text in texts)
     assert both == bad < good
@@ -109,7 +109,11 @@ def test_without_a_reverse_model_attention_alone_is_used_and_the_reply_says_so()
 def test_a_sentence_too_long_to_score_is_reviewed_beside_the_others():
     text = f"{' '.join(first + second for first in 'bcdfg' for second in 'aeiouy')}. Do not go."
     result = translate(text.replace(". D", ".\nD"), Forgetful("not"), review=True)
-    assert [warning.code for warning in result.warnings] == ["review_limited", "check_meaning"]
+    assert {warning.code for warning in result.warnings} == {
+        "review_limited",
+        "negation_lost",
+        "check_meaning",
+    }
     assert doubted(text, result) == ["not"]
 
 

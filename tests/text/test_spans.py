@@ -145,7 +145,7 @@ def test_numbered_placeholders_may_move_but_unnumbered_ones_may_not():
 
 def test_a_later_candidate_that_keeps_the_order_saves_a_second_search():
     model = FakeModel(lambda text: ["b ⟦1⟧ a ⟦0⟧ c", "a ⟦0⟧ b ⟦1⟧ c"])
-    result = translate("one %s two %d three", model)
+    result = translate("copy %s to %d places", model)
     assert (result.text, result.warnings, len(model.read)) == ("a %s b %d c", [], 1)
 
 
@@ -187,9 +187,9 @@ def test_a_terminals_colours_stay_on_their_words():
 
 def test_a_model_that_has_no_parentheses_reads_an_aside_on_its_own():
     model = FakeModel(str.upper, unknown="()")
-    result = translate("my sister (about 1.5 metres) is here.", model)
-    assert result.text == "MY SISTER (ABOUT 1,5 METRES) IS HERE."
-    assert model.read == ["about 1.5 metres", "my sister is here."]
+    result = translate("my sister (about 1.5 m) is here.", model)
+    assert result.text == "MY SISTER (ABOUT 1,5 M) IS HERE."
+    assert model.read == ["about 1.5 m", "my sister is here."]
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,7 @@ def test_a_reply_has_the_fields_of_the_api(translator):
         "alternatives": [],
         "alignment": None,
         "warnings": [],
+        "confidence": None,
     }
     assert translator.translate([], "en", "vi") == []
 
@@ -186,8 +187,8 @@ def test_the_cache_is_bounded_in_sentences_and_in_bytes():
 def test_a_long_document_enters_piece_by_piece_and_stops_when_cancelled():
     cancellation, sizes = Cancellation(), []
     with Translator([toy()], settings=SMALL) as small:
-        submit = small.scheduler.submit
-        small.scheduler.submit = lambda engine, jobs: sizes.append(len(jobs)) or submit(engine, jobs)
+        search = small.scheduler.search
+        small.scheduler.search = lambda engine, batch: sizes.append(len(batch)) or search(engine, batch)
         with pytest.raises(CancelledError):
             small.translate(
                 "the dog\n" * 1000,

@@ -178,7 +178,7 @@ def test_training_needs_only_the_core_libraries(few, tmp_path):
     command = [sys.executable, "-c", program, *arguments(few, tmp_path, "training.steps=2")]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert (tmp_path / "curves.svg").exists()
+    assert (tmp_path / "log.jsonl").exists() and load_model(tmp_path).config.directions
 
 
 @pytest.mark.cuda

@@ -62,8 +62,8 @@ def open_page(browser, server):
         context.set_default_timeout(1000 * PATIENCE)
         context.route(lambda url: not url.startswith(f"{server.url}/"), refuse)
         if key:
-            context.add_init_script(f"""sessionStorage.setItem("phraseattn.v1.key", '"{key}"')""")
-        context.add_init_script(script)
+            script += f""";sessionStorage.setItem("phraseattn.v1.key", '"{key}"')"""
+        context.add_init_script(f"if (location.protocol === 'http:') {{ {script} }}")  # not in the blank page
         context.on("weberror", lambda fault: faults.append(fault.error.stack))
         context.on(
             "console", lambda line: "Content Security Policy" in line.text and faults.append(line.text)

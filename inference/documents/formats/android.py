@@ -73,11 +73,18 @@ def _read(text: str, element: Element) -> Message:
     message = read_message(text, element, _read_tag, _decode, _encode)
     if element.attributes(text).get("formatted") == "false":
         message = replace(message, flags=frozenset())
+    elif not message.flags and message.mapped.text.count("%") < 2:
+        message = replace(message, finish=_without_substitutions)
     mapped = message.mapped
     quotes = {mapped.origins[it.start()]: Token(Role.POINT, 0, 0) for it in re.finditer(OBJECT, mapped.text)}
     spell = message.spell if message.tags else _spell
     listed = message.listed if message.tags else mapped.text.replace(OBJECT, "")
     return replace(message, tags=quotes | dict(message.tags), opening=_open, spell=spell, listed=listed)
+
+
+def _without_substitutions(text: str) -> str:
+    """aapt2 refuses a string with two percent signs, however they are escaped, so they get their wide form."""
+    return text.replace("%", "％") if text.count("%") > 1 else text
 
 
 def _read_tag(text: str, element: Element) -> Token:

@@ -85,7 +85,6 @@ export class Heatmap {
         cell.style.backgroundColor = colourOf(weights[row][column]);
         cell.textContent = Math.round(100 * weights[row][column]);
         cell.classList.toggle("best", column === best);
-        cell.classList.toggle("deep", weights[row][column] > 0.75);
       });
     });
     this.#gates.forEach((cell, row) => {
