@@ -15,9 +15,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import typer
+
+from phraseattn.inference.decoding.jobs import BackendChoice
 
 ROOT = Path(__file__).parents[1]
 BLEU_TOLERANCE = 0.3
@@ -55,11 +57,10 @@ def paths(check: Check) -> None:
     from phraseattn.training.evaluation.metrics import bleu_metric
 
     sources, references = zip(*read_pairs(check.test_set(), "en-vi"), strict=True)
-    own: tuple[Any, ...] = (
-        ("auto", "reference") if check.is_rehearsal else ("auto", "cuda-graphs", "reference")
-    )
+    runs: list[tuple[str, BackendChoice]] = [("cpu", "auto"), (check.device, "reference")]
+    runs += [] if check.is_rehearsal else [(check.device, "cuda-graphs"), (check.device, "auto")]
     scores, faults = [], []
-    for device, path in [("cpu", "auto"), *((check.device, path) for path in own)]:
+    for device, path in runs:
         settings = EngineSettings(path=path, prune_margin=0)
         with Translator.load("en-vi", device=device, settings=settings, cache_size=0) as translator:
             started = time.perf_counter()

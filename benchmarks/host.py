@@ -6,6 +6,7 @@ The least of several rounds is reported, since other programs can only add to a 
 import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -58,7 +59,7 @@ def text_stage(lines: list[str], pair: Direction, model: str) -> Iterator[float]
 def scheduler_alone(lines: list[str], pair: Direction, name: str) -> Iterator[float]:
     """Ids in and ids out, with 64 requests of 32 sentences in flight. Both threads' time is counted."""
     from benchmarks import free_device
-    from phraseattn.inference.decoding.jobs import Batch
+    from phraseattn.inference.decoding.jobs import Batch, Beams
     from phraseattn.inference.registry import Registry
 
     free_device.install()
@@ -71,7 +72,7 @@ def scheduler_alone(lines: list[str], pair: Direction, name: str) -> Iterator[fl
     registry.warm_up()
 
     def search() -> None:
-        futures = []
+        futures: list[Future[Beams]] = []
         for number, batch in enumerate(batches):
             if number >= CLIENTS:
                 futures[number - CLIENTS].result()

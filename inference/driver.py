@@ -154,10 +154,10 @@ class _Run:
         self._cancellation.check()
         if not self._executor:
             return stage(self._request, *arguments)
-        call = stage, arguments, self._pickled, self._driver.key
-        result = yield self._executor.submit(_in_worker, *call)
+        call = functools.partial(_in_worker, stage, arguments, self._pickled, self._driver.key)
+        result = yield self._executor.submit(call)
         if result is None:
-            result = yield self._executor.submit(_in_worker, *call, self._driver.tokenizers)
+            result = yield self._executor.submit(call, self._driver.tokenizers)
         return result
 
     def _wait(self, coroutines: Iterable[Coroutine[T]], at_once: int = 1) -> list[T]:

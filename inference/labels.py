@@ -45,7 +45,7 @@ def _codes_by_name(others: frozenset[str]) -> dict[str, str]:
     from babel import Locale
     from babel.core import get_global
 
-    aliases = get_global("language_aliases") | {"tgl": "tl"}  # CLDR would make it Filipino
+    aliases = {**get_global("language_aliases"), "tgl": "tl"}  # CLDR would make it Filipino
     known = {*COMMON_LANGUAGES, *(code for code in others if aliases.get(code) not in COMMON_LANGUAGES)}
     codes = {
         " ".join(word for word in _words(name) if word not in _FILLERS): code

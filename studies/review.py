@@ -111,8 +111,8 @@ def fit(samples: Samples, quality: numpy.ndarray, has_reverse: bool) -> Weights:
                 gap = numpy.sort(rest)[int((1 - FALSE_ALARMS) * len(rest))]
                 found = [((g - per_word * w > gap) | (n < least)).mean() for g, w, n in tables[1:]]
                 if (worth := min(found) + 0.2 * sum(found)) > best[0]:
-                    chosen = {"gap": float(gap), "gap_per_word": per_word, "negation": float(least)}
-                    best = worth, weights._replace(**{key: round(one, 2) for key, one in chosen.items()})
+                    limits = round(float(gap), 2), per_word, round(float(least), 2)
+                    best = worth, Weights(surprise, weights.expected, *limits, ())
     chosen_ones, is_good = _quarters(quality)
     features = numpy.array([review.features(one, best[1]) for one in samples["translation"]])[chosen_ones]
     factors = numpy.zeros(features.shape[1])

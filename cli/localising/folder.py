@@ -39,7 +39,7 @@ def translate_folder(
     if not sizes:
         raise InputError(f"{folder} holds no file to translate: give one with {', '.join(EXTENSIONS)} files.")
     session.size, done = sum(sizes.values()), dict.fromkeys(sizes, 0.0)
-    inputs, linked, total = {path.resolve() for path in files}, set(), 0.0
+    inputs, linked, total = {path.resolve() for path in files}, set[str](), 0.0
     if not session.update:
         session.load()
 

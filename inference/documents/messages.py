@@ -232,19 +232,19 @@ def _token(match: regex.Match[str], in_plural: bool) -> Token:
         if name[1].lower() in ("br", "p", "li", "ul", "ol", "div"):
             return Token(Role.BOUNDARY, *match.span())
         role = Role.ATOM if found.endswith("/>") else Role.CLOSE if found[1] == "/" else Role.OPEN
-        return Token(role, *match.span(), name[1])
+        return Token(role, match.start(), match.end(), name[1])
     if match["tag"]:  # a line end that is escaped twice, or a colour
         return Token(Role.ORNAMENT, *match.span())
     if match["open"] or match["close"]:
         return replace(named_role(match), text="**" if found == "**" else "[")
     if match["spelled"] or match["text"]:
-        return Token(Role.SPELLED if match["spelled"] else Role.TEXT, *match.span(), found[0])
+        return Token(Role.SPELLED if match["spelled"] else Role.TEXT, match.start(), match.end(), found[0])
     if _RUNS_ON.fullmatch(found) and not text[match.start() - 1 : match.start()].isalnum():
-        return Token(Role.ATOM, *match.span(), spare=" ")
+        return Token(Role.ATOM, match.start(), match.end(), spare=" ")
     if match.lastgroup in _FORMS:  # LaTeX's `\\emph{` has to stay before its `}`
         return Token(Role.ORDERED if match["styling"] else _ROLES[FORMS[match.lastgroup].kind], *match.span())
     if found == "#" or match["limit"]:
-        return Token(Role.ATOM if in_plural else Role.TEXT, *match.span(), found)
+        return Token(Role.ATOM if in_plural else Role.TEXT, match.start(), match.end(), found)
     if match["boundary"] and found.strip(" \t") == "\n":
         line = text[max(match.start() - _WRAPPED_LINE, 0) : match.start()]
         goes_on = text[match.end() : match.end() + 1].islower() and (line[-1:].isalnum() or line[-1:] == ",")

@@ -4,10 +4,11 @@ import enum
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import regex
 
-Match = re.Match[str] | regex.Match[str]
+Match: TypeAlias = re.Match[str] | regex.Match[str]
 Escape = Callable[[str], str]
 """Writes plain text so that the format reads it as text. It must be picklable."""
 

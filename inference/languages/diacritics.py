@@ -26,6 +26,8 @@ STEPS = 8
 
 _PLAIN_WORD = re.compile(r"\b[a-z]{1,7}\b")
 _BEAM, _MARGIN = 8, 9.0
+_WORDS_PER_SUSPECT = 8
+"""A sentence that has diacritics is examined only if one word in so many seems to lack them."""
 _OTHER_CASE = 4.0
 """For reading a word as a name that lacks its capital, or the other way round."""
 _RARE_FOREIGN = 13.0
@@ -119,7 +121,9 @@ class Restorer:
     def _choose(self, tokens: list[str], is_capitals: bool) -> list[str]:
         words = [token for token in tokens if token.isalpha()]
         has_some = not all(map(str.isascii, words))
-        if 2 * sum(map(self._is_own, words)) < len(words) or (has_some and self._suspects.isdisjoint(words)):
+        if has_some and _WORDS_PER_SUSPECT * sum(word in self._suspects for word in words) < len(words):
+            return tokens
+        if 2 * sum(map(self._is_own, words)) < len(words):
             return tokens
         caution, lattice = _WITH_SOME if has_some else _WITHOUT_ANY, []
         for before, token in zip([STOP, *tokens], tokens, strict=False):
@@ -153,7 +157,8 @@ class Restorer:
         if not readings:
             return [_Reading(token, self._ids[class_of(token)], 0.0)]
         if may_be_foreign and token.isascii():
-            cost = self._foreign.get(lower if opens else token, self._foreign.get(token, _RARE_FOREIGN))
+            as_typed: float = self._foreign.get(token, _RARE_FOREIGN)
+            cost = self._foreign.get(lower, as_typed) if opens else as_typed
             readings.append(_Reading(token, self._ids[class_of(token)], cost))
         return readings
 

@@ -30,7 +30,7 @@ def is_ordinary(text: str, language: Profile) -> bool:
 
 
 def localise(text: str, source: Profile, target: Profile) -> str:
-    if not (source.separators and target.separators and is_ordinary(text, source)):
+    if text.isdigit() or not (source.separators and target.separators and is_ordinary(text, source)):
         return text
     (_, decimal), (new_group, new_decimal) = source.separators, target.separators
     if decimal == "," and regex.fullmatch(r"[1-9][0-9]{0,2},000", text):  # English thousands

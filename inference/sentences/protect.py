@@ -15,7 +15,10 @@ from phraseattn.inference.sentences.normalise import normalise
 from phraseattn.inference.sentences.numbers import is_ordinary
 from phraseattn.inference.sentences.records import Line, Protected, Task, objects
 
-_PLAIN_WORDS = re.compile(r"""(?:"?[^\W\d_]{1,40}+(?:['-][^\W\d_]{1,20}+)?+[,.;:!?"']*+(?: |$)|-- )*+""")
+_PLAIN_WORDS = re.compile(
+    r"""(?:"?[^\W\d_]{1,40}+(?:['-][^\W\d_]{1,20}+){0,3}+[,.;:!?"']*+(?: |$)|-- """
+    r"|[1-9][0-9]{0,3}+[,.]?+(?: (?=[^\W\d_]{2})|$))*+"
+)
 """Most sentences are this and no more, which is quicker to see than that they have no span."""
 _QUANTITY = regex.compile(
     r"(?:\p{L}?\p{Ll}+-)*(?P<number>\d+(?:[.,]\d+)*)(?:-(?P<number>\d+(?:[.,]\d+)*))?"
@@ -100,7 +103,8 @@ def _with_terms(plain: Mapped, spans: list[Protected], task: Task) -> tuple[list
         taken[start:end] = b"\1" * (end - start)
         return True
 
-    hidden, shown = [], []
+    hidden: list[Protected] = []
+    shown: list[Protected] = []
     for start, end, term in task.glossary.find(text, take) if task.glossary else ():
         is_words = 1 not in covered[start:end] and _TERM_OF_WORDS.fullmatch(text, start, end)
         (shown if is_words and task.shows_terms else hidden).append(Protected(start, end, term=term))

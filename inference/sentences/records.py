@@ -143,7 +143,8 @@ class Sentence:
     def shows(self, start: int, end: int) -> bool:
         """Whether the model is free to translate all of this stretch of the plain form."""
         start, end = self.plain.origin(start, end)
-        bound = (*(one.span for one in (*self.placeholders, *self.attachments)), *self.terms)
+        bound = [one.span for one in self.placeholders] + [one.span for one in self.attachments]
+        bound += [(term.start, term.end) for term in self.terms]
         return not any(span[0] < end and start < span[1] for span in bound)
 
 

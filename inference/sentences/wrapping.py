@@ -9,7 +9,7 @@ from dataclasses import replace
 import regex
 
 from phraseattn.inference.languages.base import UNSPACED_LETTERS, Profile
-from phraseattn.inference.mapped import Mapped
+from phraseattn.inference.mapped import Edit, Mapped
 from phraseattn.inference.segments import Span
 from phraseattn.inference.sentences.drafts import Draft
 from phraseattn.inference.sentences.split import BULLET
@@ -97,7 +97,8 @@ def rewrap(draft: Draft, text: str, lines: Sequence[Span]) -> Draft:
     breaks = [found.span() for found in _BREAK.finditer(draft.text) if not whole[found.start()]]
     breaks += [(len(draft.text),) * 2] * (len(gaps) - len(breaks))  # too few words: the last lines stay empty
     ends = list(itertools.accumulate(end - start for start, end in lines))
-    edits, index = [], -1
+    edits: list[Edit] = []
+    index = -1
     for number, gap in enumerate(gaps):
         wanted = len(draft.text) * ends[number] / ends[-1]
         nearest = bisect.bisect_left(breaks, (wanted,))
@@ -106,7 +107,7 @@ def rewrap(draft: Draft, text: str, lines: Sequence[Span]) -> Draft:
         ):
             nearest -= 1
         index = min(max(nearest, index + 1), len(breaks) - len(gaps) + number)
-        edits.append((*breaks[index], gap))
+        edits.append((breaks[index][0], breaks[index][1], gap))
     shifts = [0, *itertools.accumulate(len(gap) - (end - start) for start, end, gap in edits)]
 
     def move(span: Span) -> Span:

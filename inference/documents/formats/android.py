@@ -83,7 +83,7 @@ def _read(text: str, element: Element) -> Message:
 
 
 def _without_substitutions(text: str) -> str:
-    """aapt2 refuses a string with two percent signs, however they are escaped, so they get their wide form."""
+    """aapt2 refuses a string with two percent signs, however escaped, so they get their wide form."""
     return text.replace("%", "％") if text.count("%") > 1 else text
 
 

@@ -79,10 +79,12 @@ def read_entity(match: Match) -> Token:
         return named_role(match)
     character = html.unescape(match[0])
     if character == match[0]:  # an entity that only the document knows, or a bare ampersand as in R&D
-        return Token(Role.ATOM if character.endswith(";") else Role.TEXT, *match.span(), character)
+        return Token(
+            Role.ATOM if character.endswith(";") else Role.TEXT, match.start(), match.end(), character
+        )
     if not character.strip(" \t\r\n\f"):
         return Token(Role.BOUNDARY if character.strip(" ") else Role.SPACE, *match.span())
-    return Token(Role.SPELLED, *match.span(), character)
+    return Token(Role.SPELLED, match.start(), match.end(), character)
 
 
 def _escape_unquoted(text: str) -> str:

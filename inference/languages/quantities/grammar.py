@@ -280,7 +280,8 @@ class Grammar:
     def _phrases(
         self, text: str, lower: str, numerals: dict[int, _Numeral], taken: bytearray
     ) -> Iterator[Quantity]:
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for start, (end, _, _) in numerals.items():
             mark = _IN_DIGITS if text[start].isdigit() else _IN_WORDS
             if pieces and start == done:  # two that touch must stay two
@@ -302,7 +303,8 @@ class Grammar:
     def _amount(self, text: str, lower: str, start: int, numeral: _Numeral, taken: bytearray) -> Quantity:
         """A numeral, with its unit or its currency."""
         end, value, _ = numeral
-        words, units = lower[start:end], ("",)
+        words = lower[start:end]
+        units: tuple[str, ...] = ("",)
         is_name = text[start].isupper() and start > 1 and text[start - 2].isalnum()  # Formula One
         is_vague = self._vague.match(lower, start).end() >= end
         certainty = Certainty.SHORTHAND if self._shorthand.search(words) else Certainty.CERTAIN
@@ -359,11 +361,10 @@ class Grammar:
         from unicode_rbnf import FormatPurpose
         from unicode_rbnf.engine import RbnfError
 
-        for purpose in (FormatPurpose.CARDINAL, FormatPurpose.ORDINAL) if self._speller else ():
-            with suppress(RbnfError, ValueError):  # not every language has ordinals
-                yield from map(
-                    str.lower, self._speller.format_number(number, purpose).text_by_ruleset.values()
-                )
+        if speller := self._speller:
+            for purpose in FormatPurpose.CARDINAL, FormatPurpose.ORDINAL:
+                with suppress(RbnfError, ValueError):  # not every language has ordinals
+                    yield from map(str.lower, speller.format_number(number, purpose).text_by_ruleset.values())
         if self.language.locale and 1 <= number <= 12:
             yield from (
                 self.language.locale.months[use]["wide"][number].lower() for use in ("format", "stand-alone")

@@ -78,13 +78,13 @@ def roman(numeral: str) -> list[Reading]:
 
 def clock(hour: Decimal, minutes: Decimal | int | None = 0, is_pm: bool | None = None) -> list[Reading]:
     """Minutes may be negative. A time that may be before or after noon has both readings."""
-    if hour > 24 or abs(minutes or 0) >= 60:
+    if hour > 24 or not -60 < (minutes or 0) < 60:
         return []
     if hour.as_tuple().exponent == -2 and not minutes and hour < 24:  # 8.30
         return [*clock(hour // 1, hour % 1 * 100 // 1, is_pm), Reading(hour)]
     if hour % HALF:
         return []
-    starts, bare = [hour], []
+    starts, bare = [hour], plain()
     if 1 <= hour < 13 and is_pm is None:
         starts = [hour, hour + 12]
     elif 1 <= hour < 13:

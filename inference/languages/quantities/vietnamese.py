@@ -89,8 +89,8 @@ def _weekday(number: Decimal | None) -> list[Reading]:
 
 
 def _month(number: Decimal | None, name: str | None = None) -> list[Reading]:
-    number = {"giêng": 1, "chạp": 12}.get(name or "", number)
-    return plain(number, unit=MONTH) if number in range(1, 13) else []
+    month = number or {"giêng": 1, "chạp": 12}.get(name or "", 0)
+    return plain(month, unit=MONTH) if month in range(1, 13) else []
 
 
 def _height(metres: Decimal, rest: Decimal) -> list[Reading]:
