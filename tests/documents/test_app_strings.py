@@ -244,6 +244,13 @@ def test_xliff_1_gets_targets_with_the_same_codes():
     assert translate(expected, "xliff", hostile(0)) == expected
 
 
+@pytest.mark.parametrize(("language", "expected"), [("en", "DOG"), ("vi", "dog")])
+def test_a_target_that_copies_its_source_is_a_translation_only_in_the_targets_own_file(language, expected):
+    unit = '<trans-unit id="1"><source>dog</source><target>dog</target></trans-unit>'
+    text = f'<xliff version="1.2"><file target-language="{language}"><body>{unit}</body></file></xliff>'
+    assert f">{expected}</target>" in translate(text, "xliff")
+
+
 def test_xliff_2_gets_targets_with_the_same_codes():
     written = translate(XLIFF_2, "xliff")
     root = etree.fromstring(written)

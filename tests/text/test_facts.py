@@ -17,6 +17,7 @@ from tests.text.fakes import FakeModel, translate
         ("en", "a quarter to five", "4.75", TIME),
         ("en", "half past nine in the evening", "21.5", TIME),
         ("en", "on Thu", 4, WEEKDAY),
+        ("en", "Tue", 2, WEEKDAY),
         ("en", "in Nov", 11, MONTH),
         ("en", "seventy-five kilos", 75, "kilogram"),
         ("vi", "hai trăm linh bảy", 207, ""),

@@ -25,13 +25,15 @@ def parse(text: str, options: Options) -> Catalogue:
         raise InputError("The XML has no <xliff> element, so it is not XLIFF: check the format.")
     catalogue = Catalogue(text, options)
     files = [file for file in root.children if file.name == "file"]
+    is_first_version = root.attributes(text).get("version", "1").startswith("1")
+    holders, attribute = (files, "target-language") if is_first_version else ([root], "trgLang")
+    is_template = any(_language(text, one, attribute) not in ("", options.target) for one in holders)
     for key, unit, inherited in _units(text, files):
-        _fill(catalogue, key, unit, inherited.get("xml:space") == "preserve")
-    if root.attributes(text).get("version", "1").startswith("1"):
-        for file in files:
-            _set_language(catalogue, file, "target-language")
-    else:
-        _set_language(catalogue, root, "trgLang")
+        _fill(catalogue, key, unit, inherited.get("xml:space") == "preserve", is_template)
+    for holder in holders:
+        if (stated := _language(text, holder, attribute)) != options.target:
+            catalogue.warn_of_language(stated)
+            _set(catalogue, holder, attribute, options.target)
     return catalogue.finish()
 
 
@@ -51,7 +53,8 @@ def _units(text: str, files: list[Element]) -> Iterator[tuple[str, Element, dict
             yield key, element, inherited
 
 
-def _fill(catalogue: Catalogue, key: str, unit: Element, keeps_spaces: bool) -> None:
+def _fill(catalogue: Catalogue, key: str, unit: Element, keeps_spaces: bool, is_template: bool) -> None:
+    """A template is for another language, as Symfony's English file is, whose targets copy its sources."""
     text, target, is_segment = catalogue.source, unit.find("target"), unit.name == "segment"
     source = unit.find("seg-source") or unit.find("source")
     if not source or not (message := _read(text, source, keeps_spaces)).text.strip():
@@ -60,7 +63,7 @@ def _fill(catalogue: Catalogue, key: str, unit: Element, keeps_spaces: bool) -> 
     state, own = stated.get("state", ""), None
     if target:
         translation = _read(text, target, keeps_spaces).text
-        if state not in _UNTRANSLATED or translation != message.text:  # exporters copy the source
+        if translation != message.text or not (is_template or state in _UNTRANSLATED):  # exporters copy the source
             written = text[target.inner_start : target.inner_end]
             own = Existing(translation, written, state.startswith("needs-"), state=state)
     if not (pieces := catalogue.fill(key, message, own)):
@@ -103,11 +106,8 @@ def _read_tag(text: str, element: Element) -> Token:
     return Token(role, element.start, element.end, "code")
 
 
-def _set_language(catalogue: Catalogue, element: Element, attribute: str) -> None:
-    stated = re.split("[-_]", element.attributes(catalogue.source).get(attribute, ""))[0].lower()
-    if stated != catalogue.options.target:
-        catalogue.warn_of_language(stated)
-        _set(catalogue, element, attribute, catalogue.options.target)
+def _language(text: str, element: Element, attribute: str) -> str:
+    return re.split("[-_]", element.attributes(text).get(attribute, ""))[0].lower()
 
 
 def _set(catalogue: Catalogue, element: Element, name: str, value: str) -> None:

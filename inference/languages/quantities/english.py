@@ -212,6 +212,9 @@ class EnglishGrammar(Grammar):
             _month,
             needs=("ary", "july", "ber"),
         ),
+        # Alone, as in a calendar's labels.
+        Phrase(rf"^({_MONTH})$", _month, Certainty.SHORTHAND, _MONTH_STEMS),
+        Phrase(rf"^({_SHORT_DAY})$", _weekday, Certainty.SHORTHAND, _DAY_STEMS),
         Phrase(rf"\b({_MONTH})\b", _month, Certainty.POSSIBLE, _MONTH_STEMS),
         Phrase(rf"\b({_SHORT_DAY})\b", _weekday, Certainty.POSSIBLE, _DAY_STEMS),
         Phrase(r"\btwice\b", lambda: plain(2, unit="times"), needs=("twice",)),
