@@ -3,6 +3,7 @@
 import io
 import random
 import re
+import shutil
 from pathlib import Path
 
 import docx
@@ -197,3 +198,17 @@ def test_an_office_file_is_replaced_whole_and_a_persons_copy_is_kept(project):
     project["en.docx"] = word("three")
     copy = project.run(update).stderr.split()[-1]
     assert [docx.Document(name).paragraphs[0].text for name in ("vi.docx", copy)] == ["THREE", "hai"]
+
+
+@pytest.mark.parametrize(
+    ("extension", "changed", "edit"), [("md", "keep the", "gửi lại"), ("json", "red", "xanh")]
+)
+def test_locks_of_the_first_version_still_tell_the_models_text_from_peoples(
+    project, extension, changed, edit
+):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/lock-v1", ".", dirs_exist_ok=True)
+    update = f"en.{extension} -o vi.{extension} --update"
+    project.assert_settled(update)
+    project.edit(f"en.{extension}", changed, "pink")
+    assert "replaced" not in project.run(update).stderr
+    assert "PINK" in project[f"vi.{extension}"] and edit in project[f"vi.{extension}"]

@@ -53,7 +53,9 @@ def test_a_first_run(run):
 
 
 def test_fine_tuning(run):
-    download, split, *steps, serve, curl = commands("tutorials/fine-tuning.md", "sh", "## Adding phrase blocks")
+    download, split, *steps, serve, curl = commands(
+        "tutorials/fine-tuning.md", "sh", "## Adding phrase blocks"
+    )
     assert "apt-get" in download
     catalogue, path = polib.MOFile(), Path(split[3])
     catalogue.extend(polib.MOEntry(msgid=english, msgstr=vietnamese) for english, vietnamese in toy_pairs(40))

@@ -63,7 +63,9 @@ def _fill(catalogue: Catalogue, key: str, unit: Element, keeps_spaces: bool, is_
     state, own = stated.get("state", ""), None
     if target:
         translation = _read(text, target, keeps_spaces).text
-        if translation != message.text or not (is_template or state in _UNTRANSLATED):  # exporters copy the source
+        if translation != message.text or not (
+            is_template or state in _UNTRANSLATED
+        ):  # exporters copy the source
             written = text[target.inner_start : target.inner_end]
             own = Existing(translation, written, state.startswith("needs-"), state=state)
     if not (pieces := catalogue.fill(key, message, own)):
