@@ -5,6 +5,7 @@
 
 import bisect
 import functools
+import itertools
 import math
 import re
 import unicodedata
@@ -28,6 +29,8 @@ _PLAIN_WORD = re.compile(r"\b[a-z]{1,7}\b")
 _BEAM, _MARGIN = 8, 9.0
 _WORDS_PER_SUSPECT = 8
 """A sentence that has diacritics is examined only if one word in so many seems to lack them."""
+_MOST_TOKENS = 500
+"""In one search, which bounds its memory."""
 _OTHER_CASE = 4.0
 """For reading a word as a name that lacks its capital, or the other way round."""
 _RARE_FOREIGN = 13.0
@@ -94,10 +97,10 @@ class Restorer:
     def restore(self, text: str) -> Iterator[Edit]:
         """The words to change, in order. The text is in NFC, with `OBJECT`s over all that is not prose."""
         for sentence in SENTENCE.finditer(text):
-            tokens = [*TOKEN.finditer(text, *sentence.span())]
-            chosen = self._choose([token[0] for token in tokens], sentence[0].isupper())
-            pairs = zip(tokens, chosen, strict=True)
-            yield from ((token.start(), token.end(), new) for token, new in pairs if new != token[0])
+            rest, is_capitals = TOKEN.finditer(text, *sentence.span()), sentence[0].isupper()
+            while tokens := [*itertools.islice(rest, _MOST_TOKENS)]:
+                pairs = zip(tokens, self._choose([token[0] for token in tokens], is_capitals), strict=True)
+                yield from ((token.start(), token.end(), new) for token, new in pairs if new != token[0])
 
     def odds(self, words: Sequence[str]) -> float:
         """The log-odds that these words are of this language, with or without diacritics, and of no other."""
