@@ -28,10 +28,12 @@ def main(
             sources, references = zip(*list(read_pairs(test, pair))[:limit], strict=True)
             translations = []
             for start in range(0, len(sources), LINES_A_REQUEST):
-                request = {"source": "auto" if detect else pair.source, "target": pair.target}
-                reply = server.client.post(
-                    "/translate", json=request | {"text": sources[start : start + LINES_A_REQUEST]}
-                )
+                request: dict[str, object] = {
+                    "source": "auto" if detect else pair.source,
+                    "target": pair.target,
+                }
+                request["text"] = sources[start : start + LINES_A_REQUEST]
+                reply = server.client.post("/translate", json=request, timeout=None)  # a large model is slow
                 translations += reply.raise_for_status().json()["translations"]
             texts = [translation["text"] for translation in translations]
             lower, cased = bleu_metric(pair.target, lowercase=True), bleu_metric(pair.target)
