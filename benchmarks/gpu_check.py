@@ -90,7 +90,7 @@ def server(check: Check, model: str = "en-vi") -> None:
         print(f"/translate: {result['text']}")
         maps = running.client.get("/attention", params=request).raise_for_status().json()
         print(f"/attention: {len(maps['sentences'])} sentence")
-        answered = running.metric("requests_total", status="200")
+        answered = running.metric("http_requests_total", status="200")
         print(f"/metrics: {answered:.0f} requests answered")
         if not (entry["device"].startswith(check.device[:4]) and result["text"] and answered >= 2):
             sys.exit(f"That is not as expected. The log is:\n{running.log()}")

@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from phraseattn.inference.cancellation import Cancellation
 from phraseattn.inference.documents.files import File, read_file
-from phraseattn.inference.languages import language_code
+from phraseattn.inference.languages import detection, language_code
 from phraseattn.inference.results import Translation
 from phraseattn.inference.segments import Segment, TranslatedSegment
 from phraseattn.inference.workers import worker_count
@@ -96,8 +97,11 @@ class Session:
         return translator.translate_segments(segments, source, self.target, **self._options() | options)
 
     def _load(self) -> "Translator":
-        from phraseattn.inference import Translator
-        from phraseattn.model.devices import choose_device
+        with ThreadPoolExecutor(1) as pool:
+            if not self.language:  # the detector unpacks its model while PyTorch is imported
+                pool.submit(detection.examine, ["Hello"])
+            from phraseattn.inference import Translator
+            from phraseattn.model.devices import choose_device
 
         is_large = self.size is None or self.size >= _WORTH_WORKERS
         return Translator.load(
