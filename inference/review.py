@@ -50,8 +50,8 @@ class Weights(NamedTuple):
     """Of a logistic regression on `features`."""
 
 
-WITH_REVERSE = Weights(0.2, -0.2, 2.5, 0.05, -0.6, (2.0, 4.0, 0.0, -0.1))
-WITHOUT_REVERSE = Weights(0.0, 0.6, 1.5, 0.03, 0.25, (2.0, 4.0, 0.0, -0.1))
+WITH_REVERSE = Weights(0.3, -0.6, 2.97, 0.02, 0.24, (5.6, 8.19, -0.65, 0.06))
+WITHOUT_REVERSE = Weights(0.0, 0.5, 1.32, 0.0, 0.73, (5.39, 9.83, 0.0, -0.54))
 
 
 class Reverse(NamedTuple):

@@ -15,6 +15,8 @@ WORD = regex.compile(
 )
 SECOND_LINK = 0.25
 """The share of a target word's weight that links it to a source word which would otherwise have no link."""
+NO_COUNTERPART = 0.25
+"""A target word has none if the source's words get less of its attention than this."""
 
 
 def needs_alignment(sentence: Sentence) -> bool:
@@ -42,6 +44,9 @@ def link_words(candidate: Candidate, output: Mapped, task: Task) -> list[Link]:
         sources, task.tokenizer.source_offsets(sentence.shown.text, sentence.tokens, task.direction)
     )
     weights = in_target @ candidate.weights @ in_source.T  # [targets, sources]
+    # A word with no counterpart, such as "the" or "is", attends to the end token. It joins the next word.
+    for target in numpy.flatnonzero(weights[:-1].sum(1) < NO_COUNTERPART)[::-1]:
+        weights[target] += weights[target + 1]
     weights /= weights.sum(1, keepdims=True) + 1e-9
     pairs = {(source, target) for target, source in enumerate(weights.argmax(1).tolist())}
     linked = {source for source, _ in pairs}
