@@ -3,14 +3,14 @@
 import functools
 import re
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 from phraseattn.model.errors import ConfigError
 from phraseattn.model.typed import require
 
 FORMAT_VERSION = 1
 
-Quirk = Literal["stage_directions", "tokenised_text"]
+Quirk = Literal["stage_directions", "tokenised_text", "early_tone_marks"]
 """Habits that a model learns from subtitles ("(Applause)") and from tokenised corpora ("O 'Brien")."""
 
 
@@ -181,7 +181,7 @@ class ModelConfig:
     vocabulary: VocabularyConfig = field(default_factory=VocabularyConfig)
     format_version: int = FORMAT_VERSION
     quirks: tuple[Quirk, ...] | None = None
-    """What the text stage must undo. If unset, a model trained here has all and an imported one none."""
+    """What the text stage must allow for. If unset, a model trained here has those of TED's talks."""
 
     def __post_init__(self) -> None:
         require(bool(self.name.strip()), "name must not be empty.")
@@ -189,7 +189,9 @@ class ModelConfig:
 
     @property
     def known_quirks(self) -> frozenset[Quirk]:
-        assumed = get_args(Quirk) if self.vocabulary.kind == "sentencepiece" else ()
+        assumed: tuple[Quirk, ...] = (
+            ("stage_directions", "tokenised_text") if self.vocabulary.kind == "sentencepiece" else ()
+        )
         return frozenset(assumed if self.quirks is None else self.quirks)
 
     @functools.cached_property

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import torch
 
+from phraseattn.inference.tokenizer import Tokenizer
 from phraseattn.model.atomic import write_atomically
 from phraseattn.model.config import Direction
 from phraseattn.model.errors import DeviceError
@@ -164,7 +165,8 @@ class _Run:
             (self.folder / SUMMARY).unlink(missing_ok=True)
             if checkpoint.progress.steps == 0:  # from now on the folder is known to be a run's
                 save_checkpoint(checkpoint, self.folder)
-        batcher = Batcher(model.vocabulary, config, training.batch_tokens, stepper.fixed_shapes)
+        tokenizer = Tokenizer(model.config, model.vocabulary)
+        batcher = Batcher(model.vocabulary, config, training.batch_tokens, stepper.fixed_shapes, tokenizer)
         stream = BatchStream(self.data.store, batcher, self.recipe)
         card = partial(write_card, model, checkpoint.settings, self.data, self.initial)
         trainer = Trainer(model, stepper, stream, held_out, checkpoint, self.folder, self.display, card)

@@ -137,7 +137,10 @@ class Vietnamese(Profile):
 
     def respell(self, text: Mapped, tokenizer: Tokenizer | None = None) -> Mapped:
         """`hoà` and `hòa` are one word, and Ð is often typed for Đ."""
-        if tokenizer and tokenizer.count("hòa hóa khỏe thủy") < tokenizer.count("hoà hoá khoẻ thuỷ"):
+        if tokenizer and (
+            "early_tone_marks" in tokenizer.quirks
+            or tokenizer.count("hòa hóa khỏe thủy") < tokenizer.count("hoà hoá khoẻ thuỷ")
+        ):
             return text.sub(_LATE_TONE, _move_tone)
         return text.sub(_EARLY_TONE, _move_tone)
 

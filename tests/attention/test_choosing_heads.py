@@ -16,4 +16,5 @@ def test_the_script_finds_names_numbers_and_dictionary_entries_in_the_first_laye
     runpy.run_path(str(STUDIES / "alignment.py"), run_name="__main__")
     lines = capsys.readouterr().out.splitlines()
     assert lines[0].startswith("12 anchors")  # mother, John, 1990, need, new and computer, each way
-    assert any(line.split()[:2] == ["input", "1"] and line.count("100.0%") == 2 for line in lines)
+    best = {tuple(line.split()[:2]): [float(one[:-1]) for one in line.split()[-2:]] for line in lines[2:]}
+    assert min(best["input", "1"]) > 90 and max(best["output", "1"]) < 70

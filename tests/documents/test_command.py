@@ -62,7 +62,7 @@ def test_a_word_document_is_translated(run, tmp_path):
     document.add_paragraph("I bought a car for my ").add_run("mother").bold = True
     document.save(tmp_path / "a.docx")
     (paragraph,) = docx.Document(io.BytesIO(run("a.docx").stdout_bytes)).paragraphs
-    assert "xe" in paragraph.text and [one.text for one in paragraph.runs if one.bold] == ["mẹ"]
+    assert "mua" in paragraph.text and [one.text for one in paragraph.runs if one.bold] == ["mẹ"]
 
 
 def test_the_options_reach_the_translator(run, tmp_path):

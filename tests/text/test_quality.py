@@ -28,3 +28,8 @@ def test_bleu_on_news_is_above_its_floor_and_level_with_the_bare_search(translat
     scores = [sacrebleu.corpus_bleu(output, [references], lowercase=True).score for output in (ours, bare)]
     # The stage changes about one sentence in six on purpose, which moves the BLEU of so few by half a point.
     assert scores[0] >= max(floor, scores[1] - 1), scores
+
+
+@pytest.mark.parametrize("text", ["Tôi muốn hủy đơn hàng này.", "Tôi muốn huỷ đơn hàng này."])
+def test_either_spelling_reaches_the_model_as_it_learnt_commerce(translator, text):
+    assert "cancel" in translator.translate(text, "vi", "en")[0].text

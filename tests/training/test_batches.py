@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import tracemalloc
 from collections import Counter
@@ -7,6 +8,7 @@ import numpy
 import pytest
 import torch
 
+from phraseattn.inference.tokenizer import Tokenizer
 from phraseattn.model.config import Direction, NetworkConfig
 from phraseattn.model.errors import InputError
 from phraseattn.model.folder import load_model
@@ -135,3 +137,12 @@ def test_the_store_keeps_text_out_of_memory():
         tracemalloc.stop()
         assert len(store) == 20_000 and store[19_999] == ("9999\n" + "é" * 500, "9999\t" + "a" * 500, VI_EN)
     assert peak < 30 * 10_000
+
+
+@pytest.mark.parametrize(("quirks", "read"), [((), "huỷ hoá đơn"), (("early_tone_marks",), "hủy hóa đơn")])
+def test_a_source_is_spelt_as_the_served_model_will_read_it(quirks, read):
+    model = load_model("en-vi")
+    tokenizer = Tokenizer(dataclasses.replace(model.config, quirks=quirks), model.vocabulary)
+    batcher = Batcher(model.vocabulary, model.config.model, 400, False, tokenizer)
+    source, _, _ = batcher.encode([Example("hủy hoá đơn", "cancel the invoice", VI_EN)])
+    assert model.vocabulary.decode(source.tokens.tolist()) == read

@@ -135,7 +135,7 @@ def test_warnings_are_shown_and_markup_stays_text(page, server):
 
 
 def test_the_words_in_doubt_are_marked_in_the_source(page, server):
-    text = "🙂🙂 The quokka’s bailiff rescinded the chattel lien forthwith."
+    text = "🙂🙂 The quokka’s barrister gerrymandered a marmalade quagmire, notwithstanding the tort."
     reviewed = translation(server, text, review=True, alternatives=3)
     (doubt,) = (warning for warning in reviewed["warnings"] if warning["code"] == "check_meaning")
     enter(page, text)

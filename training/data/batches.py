@@ -16,6 +16,9 @@ from typing import NamedTuple
 import numpy
 from torch.utils.data import DataLoader, Dataset
 
+from phraseattn.inference.languages import profile
+from phraseattn.inference.mapped import Mapped
+from phraseattn.inference.tokenizer import Tokenizer
 from phraseattn.model.config import NetworkConfig
 from phraseattn.model.errors import InputError
 from phraseattn.model.vocabulary import Vocabulary
@@ -83,12 +86,21 @@ def rounded_length(lengths: Integers) -> Integers:
 
 
 class Batcher:
-    """With `fixed_shapes` batches have a few shapes, for CUDA graphs; without, the least padding."""
+    """With `fixed_shapes` batches have a few shapes, for CUDA graphs; without, the least padding.
+
+    With a `tokenizer`, sources are spelt as the text stage will spell them for the finished model.
+    """
 
     def __init__(
-        self, vocabulary: Vocabulary, config: NetworkConfig, tokens: int, fixed_shapes: bool
+        self,
+        vocabulary: Vocabulary,
+        config: NetworkConfig,
+        tokens: int,
+        fixed_shapes: bool,
+        tokenizer: Tokenizer | None = None,
     ) -> None:
         self.vocabulary = vocabulary
+        self.tokenizer = tokenizer
         self.config = config
         self.tokens = tokens
         self.widths = bucket_widths(config.max_length) if fixed_shapes else None
@@ -96,7 +108,7 @@ class Batcher:
     def encode(self, examples: Sequence[Example]) -> tuple[_Side, _Side, Integers]:
         vocabulary = self.vocabulary
         return (
-            _Side.of([vocabulary.encode_source(text, direction) for text, _, direction in examples]),
+            _Side.of([vocabulary.encode_source(self._spelt(one), one.direction) for one in examples]),
             _Side.of([vocabulary.encode_target(example.target) for example in examples]),
             numpy.array([vocabulary.start_id(example.direction.target) for example in examples]),
         )
@@ -121,6 +133,11 @@ class Batcher:
             lengths = numpy.ones(rows, numpy.int64)  # attention over no tokens at all would give NaN
             lengths[: len(chosen)] = source.lengths[chosen]
             yield Batch(source.padded(chosen, rows, source_width, 0), lengths, inputs, labels)
+
+    def _spelt(self, example: Example) -> str:
+        if not self.tokenizer:
+            return example.source
+        return profile(example.direction.source).respell(Mapped.of(example.source), self.tokenizer).text
 
     def _shape(self, source: _Side, target: _Side, queue: Integers) -> tuple[int, int, int]:
         if self.widths:
