@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy
 import torch
 from numpy import ndarray
+from torch import Tensor
 
 from phraseattn.inference.decoding import engine
 from phraseattn.inference.decoding.backends import cuda
@@ -30,10 +31,13 @@ class FreeBackend(cuda.CapturedBackend):
     def new_replayer(self) -> cuda.Replay:
         return lambda key, work: None
 
+    def align(self, network: Network, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
+        return torch.eye(target.shape[1] - 1, source.shape[1]).expand(len(source), -1, -1)
+
     def lane_bytes(self, capacity: int, width: int) -> int:
         return 0
 
-    def zeros(self, shape: Sequence[int]) -> torch.Tensor:
+    def zeros(self, shape: Sequence[int]) -> Tensor:
         return torch.zeros(0)
 
 
