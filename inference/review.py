@@ -23,6 +23,9 @@ Pair = tuple[list[int], list[int]]
 MOST_COVERAGE, MOST_SURPRISE = 1.5, 8.0
 """So that no one word speaks for its neighbours."""
 
+LEAST_CONFIDENCE = 0.01
+"""On the development sets, translations below it have half the usual chrF, however well supported."""
+
 
 class Evidence(NamedTuple):
     """About a sentence's source words. Each array is [words]."""
@@ -118,6 +121,12 @@ def gather(
 
 
 def doubts(evidence: Evidence, weights: Weights) -> list[Span]:
+    """The omissions, or else the whole sentence if its translation is little better than a guess."""
+    is_guess = confidence(evidence, weights) < LEAST_CONFIDENCE
+    return omissions(evidence, weights) or ([(0, len(evidence.coverage))] if is_guess else [])
+
+
+def omissions(evidence: Evidence, weights: Weights) -> list[Span]:
     """Runs of words that the translation does not account for, in order and apart."""
     support = word_support(evidence, weights)
     in_doubt = evidence.is_negation & (support < weights.negation)
@@ -134,7 +143,7 @@ def confidence(evidence: Evidence, weights: Weights) -> float:
 
 def features(evidence: Evidence, weights: Weights) -> tuple[float, ...]:
     surprise = 0.0 if evidence.surprise is None else float(evidence.surprise.mean())
-    return 1.0, evidence.score, surprise, float(bool(doubts(evidence, weights)))
+    return 1.0, evidence.score, surprise, float(bool(omissions(evidence, weights)))
 
 
 def word_support(evidence: Evidence, weights: Weights) -> numpy.ndarray:

@@ -127,3 +127,18 @@ def test_the_shipped_model_reviews_without_changing_its_translation(translator):
     plain, reviewed = (translator.translate(texts, "en", "vi", review=asked) for asked in (False, True))
     assert [one.text for one in reviewed] == [one.text for one in plain]
     assert reviewed[0].warnings == [] and reviewed[0].confidence > 0.5 > reviewed[1].confidence
+
+
+@pytest.mark.parametrize("weights", [review.WITH_REVERSE, review.WITHOUT_REVERSE])
+def test_a_guess_is_in_doubt_as_a_whole_though_no_word_is_lost(weights):
+    sure = review.Evidence(-0.3, numpy.ones(5), numpy.ones(5), numpy.zeros(5, bool))
+    assert review.doubts(sure, weights) == []
+    assert review.doubts(sure._replace(score=-1.5), weights) == [(0, 5)]
+
+
+def test_the_shipped_model_doubts_a_sentence_of_words_that_it_does_not_know(translator):
+    guess = "Thereupon the haberdasher, a curmudgeonly septuagenarian, harrumphed and skedaddled."
+    text = f"My mother works in a big hospital. {guess}"
+    (result,) = translator.translate(text, "en", "vi", review=True)
+    words = doubted(text, result)
+    assert result.confidence < review.LEAST_CONFIDENCE and words and all(one in guess for one in words)
