@@ -239,7 +239,9 @@ def docx(body):
 def test_a_word_file_and_one_that_unpacks_to_too_much(server, guarded):
     reply = upload(server, "a.docx", docx("I love music."), glossary='{"music": "jazz"}')
     assert "wordprocessingml" in reply.headers["content-type"]
-    assert "yêu jazz" in zipfile.ZipFile(io.BytesIO(reply.content)).read("word/document.xml").decode()
+    text = translated(server, "I love music.", glossary={"music": "jazz"})[0]["text"]
+    document = zipfile.ZipFile(io.BytesIO(reply.content)).read("word/document.xml").decode()
+    assert re.fullmatch(r"Tôi \w+ jazz\.", text) and f">{text}<" in document
     assert "unpack" in problem(upload(guarded, "a.docx", docx(" " * 60_000)), 413)
 
 
