@@ -142,7 +142,7 @@ def test_the_words_in_doubt_are_marked_in_the_source(page, server):
     marked = "".join(page.locator("#mirror .doubt").all_text_contents())
     assert marked == "".join(text[start:end] for start, end in doubt["spans"]) != ""
     expect(page.locator("#warnings")).to_contain_text(doubt["message"])
-    expect(page.locator("#confidence")).to_have_text(f"Confidence {reviewed['confidence']:.0%}")
+    expect(page.locator("#confidence")).to_have_text(f"{reviewed['confidence']:.0%} confidence")
     page.locator("#alternatives button").first.click()  # which was not reviewed
     expect(page.locator("#mirror .doubt")).to_have_count(0)
     expect(page.locator("#confidence")).to_be_hidden()

@@ -69,7 +69,7 @@ function showCandidate(translation, candidate) {
 function showConfidence(confidence, isDoubted) {
   const meter = byId("confidence");
   meter.hidden = typeof confidence !== "number";
-  meter.textContent = meter.hidden ? "" : `Confidence ${percent(confidence)}`;
+  meter.textContent = meter.hidden ? "" : `${percent(confidence)} confidence`;
   meter.style.setProperty("--share", percent(confidence ?? 0));
   meter.classList.toggle("low", isDoubted);
 }
